@@ -17,9 +17,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import BASE, Write
 from engine.core.task import Task
-from engine.gate.memory_log import MemoryBlobs
 from engine.workspace import Workspace, capture, sandbox_problem
 
 ROUNDS = 21

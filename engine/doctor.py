@@ -11,8 +11,8 @@ from engine.api import Client
 from engine.core.chat import Message, Request, Role
 from engine.core.events import Options
 from engine.core.frozen import Frozen
+from engine.core.memory_log import MemoryBlobs
 from engine.errors import EngineError, Halt
-from engine.gate.memory_log import MemoryBlobs
 from engine.llm import connect, redact, require_model
 from engine.llm.replies import UnusableReply, parse, sketch, strict_schema
 from engine.workspace import sandbox_problem

@@ -10,10 +10,10 @@ from engine.core.chat import Profile, Reply, Request, Role, Usage
 from engine.core.events import Options, Submitted
 from engine.core.fold import start
 from engine.core.frozen import digest
+from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.run import Run
 from engine.core.task import Task
 from engine.errors import EngineError, Halt
-from engine.gate.memory_log import MemoryBlobs, MemoryLog
 from engine.llm import connect
 from engine.settings import Settings
 from engine.workspace import Workspace, capture

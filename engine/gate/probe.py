@@ -11,6 +11,7 @@ from engine import llm
 from engine.core.events import Options, Sandbox, Submitted
 from engine.core.fold import start
 from engine.core.frozen import Frozen
+from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.ports import Model
 from engine.core.snapshot import BASE, SnapshotId
 from engine.core.task import Access, Task
@@ -20,7 +21,6 @@ from engine.gate import granting
 from engine.gate.assignment import Assignment, read_assignment
 from engine.gate.card import Card
 from engine.gate.hook import CARDS, project_around
-from engine.gate.memory_log import MemoryBlobs, MemoryLog
 from engine.gate.passes import file_hash
 from engine.gate.patching import with_diff
 from engine.gate.rewrite import save_like

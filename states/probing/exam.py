@@ -7,10 +7,10 @@ from typing import NamedTuple
 from engine.core.events import Options, Submitted
 from engine.core.fold import start
 from engine.core.ledger import Claim, Evidence, Gate
+from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.subject import Subject
 from engine.core.task import Task
 from engine.errors import Halt
-from engine.gate.memory_log import MemoryBlobs, MemoryLog
 from engine.llm import connect
 from engine.settings import load_settings
 from states.roles import verifier

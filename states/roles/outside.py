@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from copy import copy
 
 from engine.core.events import Built
+from engine.core.memory_log import MemoryBlobs
 from engine.core.outside import OutsideExecutor
 from engine.core.scope import matches
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.errors import Halt
-from engine.gate.memory_log import MemoryBlobs
 from engine.llm.context import clip
 from engine.workspace import Workspace
 from engine.workspace.environment import secret_values

@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import BASE, Delete, Replace, Write
 from engine.core.task import Task
-from engine.gate.memory_log import MemoryBlobs
 from engine.workspace import Workspace, capture
 
 PYTHON = os.path.realpath(sys.executable)
