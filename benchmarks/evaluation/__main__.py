@@ -11,14 +11,17 @@ import random
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from benchmarks.evaluation import scores
 from benchmarks.evaluation.arms import ARMS, try_program
+from benchmarks.evaluation.lab import Lab
 from benchmarks.evaluation.plans import CASES, try_plan
 from benchmarks.evaluation.programs import read_programs
-from benchmarks.evaluation.trial import Lab
+from engine.core.chat import Role
 from engine.core.events import Options
 from engine.errors import EngineError, Halt, InputError
 from engine.llm import require_model
@@ -42,7 +45,10 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--one-version", action="store_true", help="alternate buggy and correct programs")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no case after this long")
+    parser.add_argument("--jobs", type=int, default=1, help="how many cases to try at once")
     options = parser.parse_args(arguments)
+    if min(options.jobs, 1 if options.programs is None else options.programs) < 1 or options.skip < 0:
+        parser.error("--jobs and --programs must be at least 1, and --skip at least 0")
     if options.plans == bool(options.files):
         parser.error("give either data files or --plans")
 
@@ -51,16 +57,16 @@ def main(arguments: Sequence[str]) -> None:
     lab = Lab(options.folder, settings)
     _require_same_models(lab)
     cases = _plans(lab) if options.plans else _programs(lab, options)
-    rows = _run(lab, cases, time.monotonic() + options.minutes * 60)
+    rows = _run(lab, cases, options.jobs, time.monotonic() + options.minutes * 60)
     print(scores.table(rows, scores.PLANS if options.plans else scores.PROGRAMS))
 
 
 def _require_same_models(lab: Lab) -> None:
-    profiles = {role: lab.model.profile(role) for role in ("critic", "verifier", "executor")}
+    profiles = {role: lab.model.profile(role) for role in get_args(Role)}
     models = {role: profile and profile.model for role, profile in profiles.items()}
     if not (earlier := lab.rows("models")):
         lab.add("models", models)
-    elif earlier != [models]:
+    elif not earlier[0].items() <= models.items():
         raise InputError(f"{lab.folder} holds the results of {earlier[0]}. Use another folder.")
 
 
@@ -78,16 +84,25 @@ def _programs(lab: Lab, options: argparse.Namespace) -> list[Case]:
     ]
 
 
-def _run(lab: Lab, cases: Sequence[Case], deadline: float) -> list[scores.Row]:
+def _run(lab: Lab, cases: Sequence[Case], jobs: int, deadline: float) -> list[scores.Row]:
     """Only cases that every arm has finished count, so that the arms are compared on the same ones."""
     known = {(row["case"], row["version"], row["arm"]): row for row in lab.rows("results")}
-    for number, case in enumerate(cases, 1):
+
+    def finish(number: int, case: Case) -> None:
         for key, attempt in case.items() if time.monotonic() < deadline else ():
             if key not in known:
                 lab.add("results", row := attempt())
                 known[key] = row
                 marks = [name for name in ("accused", "done", "right") if row.get(name)]
-                print(f"{number}/{len(cases)} {', '.join(key)}: {' '.join(marks) or '-'}", file=sys.stderr)
+                sys.stderr.write(f"{number}/{len(cases)} {', '.join(key)}: {' '.join(marks) or '-'}\n")
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for future in as_completed([pool.submit(finish, *each) for each in enumerate(cases, 1)]):
+                future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            lab.stop.set()
     return [known[key] for case in cases if case.keys() <= known.keys() for key in case]
 
 
@@ -96,3 +111,5 @@ if __name__ == "__main__":
         main(sys.argv[1:])
     except (EngineError, Halt) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from benchmarks.evaluation.lab import Lab
 from benchmarks.evaluation.programs import Program
-from benchmarks.evaluation.trial import Lab, Trial
+from benchmarks.evaluation.trial import Trial
 from engine.core.ledger import Gate, Status
 from engine.core.snapshot import BASE, SnapshotId, Write
 from engine.core.task import Budget, Task

@@ -6,7 +6,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from benchmarks.evaluation.arms import BUDGET
-from benchmarks.evaluation.trial import Lab, Trial
+from benchmarks.evaluation.lab import Lab
+from benchmarks.evaluation.trial import Trial
 from engine.core.ledger import Status
 from engine.core.task import Task
 
