@@ -78,7 +78,8 @@ class _Attempt:
             seen: list[str] = []
             try:
                 turn = understand(reply, Turn)
-                if turn.obstacle:
+                # Small models fill in every key. Work that is offered as finished is for the checks to judge.
+                if turn.obstacle and not (turn.finished and turn.actions):
                     return Built(snapshot=self.tools.run.snapshot, obstacle=turn.obstacle.as_claim())
                 self._act(turn, seen)
                 if turn.finished:

@@ -54,6 +54,11 @@ def test_an_executors_unproven_claim_rejects_no_plan(calc):
     assert (run.status, run.rejected, run.plan.origin) == ("done", set(), "split")
 
 
+def test_work_that_is_offered_as_finished_is_judged_by_the_checks_whatever_its_obstacle(calc):
+    run = calc(executor=[FIX | obstacle("double() adds.", "calc.py", "n + 2")]).go()
+    assert (run.status, len(run.plans)) == ("done", 1)
+
+
 def test_a_refused_edit_made_again_through_the_shell_is_caught_on_the_diff(calc):
     bench = calc(executor=[act(write("words.py", "x = 1\n")), act(shell("echo x = 1 > words.py")), FIX])
     run = bench.go()
