@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from engine.core.diffs import is_prose
 from engine.core.frozen import Frozen
 from engine.core.ledger import Basis, Claim, Gate, Status
-from engine.core.reproduction import alike, as_predicted, flaw
+from engine.core.reproduction import alike, as_predicted, flaw, prints
 from engine.core.snapshot import CommandResult
 
 Soundness = Literal["yes", "no", "unsure"]
@@ -25,6 +25,12 @@ class Seen(Frozen):
     """The same command with the code under test taken away."""
     on_base: CommandResult | None = None
     verdict: Soundness | Expectation | Literal["no verifier"] | None = None
+    coherence: Soundness | Literal["no verifier"] | None = None
+    """For a claim with a question: whether the requirements can be met without the user's answer."""
+
+    @property
+    def needs_the_user(self) -> bool:
+        return self.coherence == "no"
 
 
 class Grade(NamedTuple):
@@ -33,8 +39,10 @@ class Grade(NamedTuple):
     basis: Basis | None = None
 
 
-Need = Literal["result", "control", "on_base", "soundness", "expectation"]
+Need = Literal["result", "control", "on_base", "soundness", "expectation", "coherence"]
 """What the engine must see next. Asking for one thing at a time spends nothing on a claim already lost."""
+
+_CONFIRMED = Grade(Status.ISSUE, "Located, and the verifier confirmed it.", "located")
 
 
 def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
@@ -48,6 +56,8 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return _located(claim, gate, seen)
     if seen.result is None:
         return "result"
+    if seen.result.passed and prints(seen.result, claim.evidence.prediction):
+        return _suspicion("The command printed what was predicted, but it passed, so it tests nothing.")
     if seen.result.passed:
         return Grade(Status.FALSE_ALARM, "The command was predicted to fail, and it passed.")
     if reason := flaw(seen.result):
@@ -55,19 +65,28 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
     if not as_predicted(seen.result, claim.evidence.prediction):
         return _suspicion("The command failed, but not as predicted.")
     # Until a unit's code is verified, a failure shows only that the work is not done yet.
-    return _reproduced(seen.result, seen) if gate is Gate.HANDOFF else _located(claim, gate, seen)
+    if gate is not Gate.HANDOFF:
+        return _located(claim, gate, seen)
+    outcome = _reproduced(seen.result, seen)
+    confirmed = isinstance(outcome, Grade) and outcome.status is Status.ISSUE
+    return "coherence" if confirmed and claim.question and seen.coherence is None else outcome
 
 
 def _located(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
     if seen.unlocated:
         return _suspicion(f"Not located: {seen.unlocated}.")
+    # A question that the requirements already answer leaves a claim like any other.
+    if claim.question and seen.coherence is None:
+        return "coherence"
+    if seen.needs_the_user:
+        return _CONFIRMED
     if gate is Gate.HANDOFF and _says_code_misbehaves(claim):
         return _suspicion("The code has passed its checks, and this was not reproduced.")
     match seen.verdict:
         case None:
             return "soundness"
         case "no":
-            return Grade(Status.ISSUE, "Located, and the verifier confirmed it.", "located")
+            return _CONFIRMED
         case "yes":
             return Grade(Status.FALSE_ALARM, "The verifier refuted it.")
         case "no verifier":
@@ -77,8 +96,7 @@ def _located(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
 
 
 def _says_code_misbehaves(claim: Claim) -> bool:
-    about_the_work = claim.defect_class in ("test_gap", "overreach") or is_prose(claim.evidence.path or "")
-    return not (about_the_work or claim.question)
+    return claim.defect_class not in ("test_gap", "overreach") and not is_prose(claim.evidence.path or "")
 
 
 def _reproduced(result: CommandResult, seen: Seen) -> Grade | Need:

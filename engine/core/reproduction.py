@@ -72,10 +72,17 @@ def _raised_in(output: str, error: int) -> str | None:
 
 
 def as_predicted(result: CommandResult, prediction: str | None) -> bool:
-    prediction = " ".join((prediction or "").split()).lower()
     if result.timed_out:
-        return TIMEOUT in prediction.replace(" ", "")
-    return not result.passed and bool(prediction) and prediction in " ".join(result.output.split()).lower()
+        return TIMEOUT in _plain(prediction).replace(" ", "")
+    return not result.passed and prints(result, prediction)
+
+
+def prints(result: CommandResult, text: str | None) -> bool:
+    return bool(_plain(text)) and _plain(text) in _plain(result.output)
+
+
+def _plain(text: str | None) -> str:
+    return " ".join((text or "").split()).lower()
 
 
 def alike(one: CommandResult, other: CommandResult) -> bool:

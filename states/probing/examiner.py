@@ -34,6 +34,8 @@ def examine(tools: Tools, subject: Subject, claim: Claim) -> Finding:
     while not isinstance(outcome, Grade):
         seen = _see(tools, subject, claim, line, seen, outcome)
         outcome = grade(claim, subject.gate, seen)
+    if outcome.status is Status.ISSUE and not seen.needs_the_user:
+        claim = claim.but(question=None)
     reproduced = outcome.basis in ("reproduced", "regression")
     return Finding(
         **dict(claim),
@@ -114,6 +116,13 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
         seconds = tools.run.task.budget.reproduction_seconds
         return tools.shell(purpose, snapshot, [command], seconds=seconds)[0]
 
+    def places() -> Sequence[Locator]:
+        path = claim.evidence.path
+        # The diff shows all of a new file.
+        if not (path and line and _is_file(path)) or (subject.diff and not _texts(tools, subject, path)[-1]):
+            return subject.sources
+        return [looking.around(path, line, 30), *subject.sources]
+
     match need:
         case "result":
             return seen.but(result=reproduce("reproduction", subject.snapshot))
@@ -124,22 +133,18 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
             )
         case "on_base":
             return seen.but(on_base=reproduce("reproduction on the base", BASE))
-        case "soundness" | "expectation":
-            if not tools.has("verifier"):
-                return seen.but(verdict="no verifier")
-            places = _places(subject, claim.evidence, line)
-            if need == "soundness":
-                return seen.but(verdict=verifier.soundness(tools, subject, claim, places))
-            return seen.but(verdict=verifier.expectation(tools, subject, command, places))
+        case "soundness" | "expectation" if not tools.has("verifier"):
+            return seen.but(verdict="no verifier")
+        case "coherence" if not tools.has("verifier"):
+            return seen.but(coherence="no verifier")
+        case "soundness":
+            return seen.but(verdict=verifier.soundness(tools, subject, claim, places()))
+        case "expectation":
+            return seen.but(verdict=verifier.expectation(tools, subject, command, places()))
+        case "coherence":
+            return seen.but(coherence=verifier.coherence(tools, subject, claim, places()))
         case _:
             assert_never(need)
-
-
-def _places(subject: Subject, evidence: Evidence, line: int | None) -> Sequence[Locator]:
-    in_diff_whole = f"--- /dev/null\n+++ b/{evidence.path}\n" in subject.diff
-    if evidence.path and _is_file(evidence.path) and line and not in_diff_whole:
-        return [looking.around(evidence.path, line, 30), *subject.sources]
-    return subject.sources
 
 
 def _without_the_code(tools: Tools, subject: Subject, evidence: Evidence, output: str) -> SnapshotId:

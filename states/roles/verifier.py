@@ -30,24 +30,24 @@ V = TypeVar("V", IsSound, IsExpected)
 
 def soundness(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Locator]) -> Soundness:
     """Whether the work is sound in the respect, and at the place, that a claim points to."""
-    evidence = claim.evidence
     about = "impasse" if subject.gate is Gate.IMPASSE else claim.defect_class
-    return _ask(
-        tools,
-        subject,
-        IsSound,
-        places,
-        about="requirements" if claim.question else about,
-        requirement=evidence.requirement,
-        quote=evidence.quote,
-        case=(evidence.case or "")[:_LONGEST_CASE],
-        command=None,
-    ).verdict
+    return _ask(tools, subject, IsSound, places, about=about, **_pointed_at(claim)).verdict
+
+
+def coherence(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Locator]) -> Soundness:
+    """Whether the requirements can be met together, at the place that a claim points to."""
+    return _ask(tools, subject, IsSound, places, about="requirements", **_pointed_at(claim)).verdict
 
 
 def expectation(tools: Tools, subject: Subject, command: str, places: Sequence[Locator]) -> Expectation:
     """Whether what a reproduction expects follows from the requirements."""
     return _ask(tools, subject, IsExpected, places, requirement=None, command=command).verdict
+
+
+def _pointed_at(claim: Claim) -> dict[str, str | None]:
+    evidence = claim.evidence
+    case = (evidence.case or "")[:_LONGEST_CASE]
+    return {"requirement": evidence.requirement, "quote": evidence.quote, "case": case, "command": None}
 
 
 def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locator], **question: Any) -> V:

@@ -69,6 +69,30 @@ def test_a_command_that_contradicts_its_prediction_is_a_false_alarm(calc):
     assert (run.status, first_at_handoff(run).status, run.watchlist) == ("done", Status.FALSE_ALARM, ())
 
 
+def test_a_command_that_only_prints_the_wrong_result_neither_proves_nor_clears(calc):
+    shown = {"command": 'python -S -c "import calc; print(calc.double(-4))"', "prediction": "8"}
+    run = calc(executor=[PARTIAL_FIX], critic=at_handoff(REPRODUCED | shown)).go()
+    assert (run.status, run.watchlist) == ("done", (first_at_handoff(run),))
+
+
+@pytest.mark.parametrize(
+    ("coherent", "status", "question"),
+    [("yes", "done", None), ("unsure", "done", None), ("no", "blocked", "Signs too?")],
+)
+def test_a_question_stops_a_repair_only_if_the_requirements_leave_it_open(calc, coherent, status, question):
+    run = calc(
+        executor=[PARTIAL_FIX, REPAIR],
+        critic=at_handoff(REPRODUCED | {"question": "Signs too?"}),
+        verifier=[verdict("required"), verdict(coherent)],
+    ).go()
+    assert (run.status, run.block and run.block.question) == (status, question)
+
+
+def test_an_idle_question_does_not_clear_an_unproven_claim(calc):
+    run = calc(critic=at_handoff(LOCATED | {"question": "Is it right?"}), verifier=[verdict("yes")]).go()
+    assert (run.status, run.watchlist) == ("done", (first_at_handoff(run),))
+
+
 @pytest.mark.parametrize(
     ("verifier", "status"),
     [

@@ -179,6 +179,15 @@ def test_contradictory_requirements_go_to_the_user_whose_answer_becomes_one(calc
     assert "overrides earlier ones): R1 holds." in bench.model.prompts("executor")[0]
 
 
+def test_a_question_that_the_requirements_answer_does_not_hide_a_defect(calc):
+    bench = calc(
+        planner=[PLAN, OTHER_PLAN],
+        critic=[ledger(LOCATED | {"question": "Should it double?"})],
+        verifier=[verdict("yes"), verdict("no")],
+    )
+    assert (bench.go().status, bench.decisions()) == ("done", ["patch_plan", "pass", "pass"])
+
+
 def test_a_unit_that_does_too_much_is_split_and_probed_again(calc):
     shout = unit("Make shout() shout.", ["words.py"], asserts("words.shout('a') == 'A'"))
     bench = calc(
