@@ -24,11 +24,12 @@ from engine.core.conclusion import Conclusion, Lesson, Statement
 from engine.core.frozen import digest
 from engine.core.research import ResearchFinding
 from engine.errors import Halt
+from engine.files.settings import Override
 from engine.llm.client import LiveModel
 from engine.llm.replies import UnusableReply, strict_schema
 from engine.research.memory import Memory
 from engine.research.recall import Embedder, embedder_of, recall
-from engine.settings import Override, Settings, load_settings
+from engine.settings import Settings, load_settings
 from engine.store import crew, open_store
 from states.roles.judge import Comparison, comparison_prompt
 from states.tools import understand

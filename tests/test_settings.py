@@ -9,8 +9,9 @@ import pytest
 from engine.core.chat import Price, Role
 from engine.core.events import Options
 from engine.errors import InputError
+from engine.files.settings import SettingsFile
 from engine.llm import redact, require_model
-from engine.settings import OPENAI_URL, SettingsFile, load_settings
+from engine.settings import OPENAI_URL, load_settings
 
 ROOT = Path(__file__).parents[1]
 HERE, THERE = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"

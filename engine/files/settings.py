@@ -1,0 +1,157 @@
+"""What settings.yaml may hold."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+
+from engine.core.chat import Price, Role
+from engine.core.frozen import Frozen
+from engine.core.outside import OutsideExecutor
+
+TAVILY_URL = "https://api.tavily.com"
+
+
+def valid_base_url(text: str) -> str:
+    """One spelling for each endpoint, since keys are looked up by it."""
+    try:
+        url = urlsplit(text)
+        sound = url.scheme in ("http", "https") and url.hostname and url.port != 0 and text.isprintable()
+    except ValueError:
+        sound = False
+    if not sound or " " in text:
+        raise ValueError("must be a URL such as http://localhost:11434/v1")
+    if "@" in url.netloc:
+        raise ValueError("must not hold a user name or password; give the key on its own")
+    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    return url._replace(netloc=url.netloc.lower(), path=path, fragment="").geturl()
+
+
+def valid_redis_url(text: str) -> str:
+    if not text.startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("must start with redis://, rediss:// or unix://")
+    return text
+
+
+def _variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("must be the name of an environment variable, without a $")
+    return name
+
+
+class Provider(Frozen):
+    """A model, and where it is served."""
+
+    model: str | None = None
+    base_url: Annotated[str, AfterValidator(valid_base_url)] | None = None
+    api_key: SecretStr | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.api_key and self.api_key_env:
+            raise ValueError("set api_key or api_key_env, not both")
+        if self.api_key and self.api_key.get_secret_value().startswith("$"):
+            raise ValueError("api_key is not expanded; name the variable in api_key_env instead")
+        return self
+
+
+class Sized(Provider):
+    context_tokens: int | None = Field(default=None, ge=1024)
+    output_tokens: int | None = Field(default=None, gt=0)
+    price: Price | None = None
+
+    @field_validator("price")
+    @classmethod
+    def _is_not_negative(cls, price: Price | None) -> Price | None:
+        if price and min(price.input, price.output) < 0:
+            raise ValueError("cannot be negative")
+        return price
+
+    @model_validator(mode="after")
+    def _leaves_room_for_a_prompt(self) -> Self:
+        if self.context_tokens and self.output_tokens and self.output_tokens * 2 > self.context_tokens:
+            raise ValueError("output_tokens may be at most half of context_tokens, which includes it")
+        return self
+
+
+class Override(Provider):
+    """A departure from the default model. A bare name stands for `{model: NAME}`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _key_names_its_endpoint(self) -> Self:
+        if (self.api_key or self.api_key_env) and not self.base_url:
+            raise ValueError("a key needs the base_url that it belongs to beside it")
+        return self
+
+    @property
+    def off(self) -> bool:
+        return (self.model or "").lower() == "none"
+
+
+class RoleSettings(Override, Sized):
+    @model_validator(mode="after")
+    def _price_names_its_model(self) -> Self:
+        if self.price and not self.model:
+            raise ValueError("a price needs the model that it belongs to beside it")
+        return self
+
+
+class SearchService(Frozen):
+    """Where research tasks search the web. A bare name stands for `{service: NAME}`."""
+
+    service: Literal["searxng", "tavily"]
+    base_url: Annotated[str, AfterValidator(valid_base_url)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"service": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if self.service == "searxng" and not self.base_url:
+            raise ValueError("searxng needs the base_url of your instance")
+        return self
+
+    @property
+    def provider(self) -> Provider:
+        usual = "TAVILY_API_KEY" if self.service == "tavily" else None
+        return Provider(base_url=self.base_url or TAVILY_URL, api_key_env=self.api_key_env or usual)
+
+
+class SettingsFile(Sized):
+    """What settings.yaml may hold. The top level describes the default model."""
+
+    roles: dict[Role, RoleSettings] = Field(default_factory=dict)
+    verifier: Literal["none"] | None = None
+    embeddings: Override | None = None
+    search: SearchService | None = None
+    executor: OutsideExecutor | None = None
+    call_seconds: float = Field(default=600, gt=0)
+    redis_url: Annotated[str, AfterValidator(valid_redis_url)] | None = Field(default=None, repr=False)
+    idle_seconds: float = Field(default=60, gt=0)
+
+    @field_validator("roles")
+    @classmethod
+    def _only_the_verifier_is_optional(cls, roles: dict[Role, RoleSettings]) -> dict[Role, RoleSettings]:
+        for role, chosen in roles.items():
+            if chosen.off and role != "verifier":
+                raise ValueError(f"only the verifier can be none, not the {role}")
+        return roles
+
+
+def read_settings(path: Path) -> SettingsFile:
+    if not os.path.lexists(path):
+        return SettingsFile()
+    from engine.files.documents import load_document
+
+    return load_document(path, SettingsFile)
