@@ -16,7 +16,7 @@ from engine.core.quotes import find_quote
 from engine.core.snapshot import BASE, CommandResult, Delete, SnapshotId
 from engine.core.subject import Subject
 from engine.workspace import EditRefused
-from states.roles import looking, verifier
+from states.roles import excerpts, verifier
 from states.tools import Tools
 
 _TASK_PATH = "<task>"
@@ -121,7 +121,7 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
         # The diff shows all of a new file.
         if not (path and line and _is_file(path)) or (subject.diff and not _texts(tools, subject, path)[-1]):
             return subject.sources
-        return [looking.around(path, line, 30), *subject.sources]
+        return [excerpts.around(path, line, 30), *subject.sources]
 
     match need:
         case "result":
@@ -153,7 +153,7 @@ def _without_the_code(tools: Tools, subject: Subject, evidence: Evidence, output
     files = workspace.files(snapshot)
     words = set(re.findall(r"\w+", evidence.command or ""))
     mentioned = [path for path in files if PurePosixPath(path).stem in words][:20]
-    in_output = [place.path for place in looking.places_in_output(output, files)]
+    in_output = [place.path for place in excerpts.places_in_output(output, files)]
     for path in dict.fromkeys((*subject.files, evidence.path or "", *in_output, *mentioned)):
         if workspace.text(snapshot, path) and not is_dependency_file(path):
             with suppress(EditRefused):  # A link, say. The other files still tell whether the code matters.

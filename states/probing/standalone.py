@@ -23,7 +23,7 @@ from states.probing.detectors import detected
 from states.probing.evasions import evasions
 from states.probing.examiner import examine
 from states.probing.ledger import graded
-from states.roles import looking
+from states.roles import excerpts
 from states.roles.critic import find_defects, look_again
 from states.tools import Services, Tools
 
@@ -94,7 +94,7 @@ def _plan_subject(case: Case) -> Subject:
         risk=risk.assess(task, [run.unit.but(files=files)])[:_MOST_REASONS],
         plan=case.plan or task.goal,
         checks="\n".join(checks),
-        sources=tuple(looking.short_files(case.workspace, BASE, existing[:_MOST_FILES], 300)),
+        sources=tuple(excerpts.short_files(case.workspace, BASE, existing[:_MOST_FILES], 300)),
         files=files[:_MOST_FILES],
     )
 

@@ -7,7 +7,7 @@ from engine.core.subject import Subject
 from engine.core.tally import failing_tests
 from engine.core.verification import Verification
 from states.probing import guards
-from states.roles import looking, shelves
+from states.roles import excerpts, shelves
 from states.tools import Tools
 
 
@@ -30,7 +30,7 @@ def subject_of(tools: Tools) -> Subject:
         checks = "\n".join(map(_on_base, run.baseline or ()))
         if run.task.write_scope:
             checks += f"\nOnly these may be written: {', '.join(run.task.write_scope)}"
-        sources = (*plan.sources_read, *looking.small_repository(tools.workspace, subject.snapshot))
+        sources = (*plan.sources_read, *excerpts.small_repository(tools.workspace, subject.snapshot))
         return subject.but(risk=risk.assess(run.task, run.units_left), sources=sources, checks=checks)
 
     workspace, after = tools.workspace, subject.snapshot

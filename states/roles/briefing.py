@@ -4,7 +4,7 @@ from engine.core.ledger import Action
 from engine.core.plan import Locator
 from engine.errors import IllegalMove
 from states.probing import guards
-from states.roles import looking
+from states.roles import excerpts
 from states.tools import Tools
 
 _MOST_PLACES = 8
@@ -16,7 +16,7 @@ def variables(tools: Tools) -> dict[str, object]:
     if (pack := run.work.pack) is None:
         raise IllegalMove("a unit starts from a context pack")
     writable = guards.writable(run)
-    whole = looking.short_files(workspace, run.snapshot, pack.unit.files, 300)
+    whole = excerpts.short_files(workspace, run.snapshot, pack.unit.files, 300)
     moved = workspace.changed(run.plan.snapshot, run.snapshot)  # The plan's line numbers no longer fit these.
     places: list[Locator] = [
         *whole,
@@ -32,7 +32,7 @@ def variables(tools: Tools) -> dict[str, object]:
         "writable": writable,
         "checks": dict.fromkeys((pack.unit.check, *(run.task.verify if run.on_last_unit else ()))),
         "diff": workspace.diff(pack.snapshot, run.snapshot, paths=edited) if edited else "",
-        "excerpts": looking.excerpts(workspace, run.snapshot, places, tools.room("executor", 0.3, 8000)),
+        "excerpts": excerpts.show(workspace, run.snapshot, places, tools.room("executor", 0.3, 8000)),
         "refused": [issue.finding for issue in run.issues if issue.finding.action is Action.DROP_PENDING],
         "room": tools.room("executor", 0.15, 3000),
     }

@@ -10,7 +10,7 @@ from engine.core.frozen import Frozen
 from engine.core.ledger import Claim, DefectClass, Evidence, Finding, Gate, Level, ProposedAction
 from engine.core.subject import Subject
 from engine.llm.replies import UnusableReply
-from states.roles import looking
+from states.roles import excerpts, looking
 from states.tools import Tools
 
 _CLASSES: tuple[DefectClass, ...] = get_args(DefectClass)
@@ -93,10 +93,10 @@ def _list_of(doubt: Any, least: int, most: int) -> Any:
 def _consult(
     tools: Tools, subject: Subject, shape: type[list[D]], rounds: int, check: Any, **shown: object
 ) -> list[D]:
-    excerpts = ""
+    source = ""
     if subject.sources:
         room = tools.room("critic", 0.25, 4000 if rounds else 700)
-        excerpts = looking.excerpts(tools.workspace, subject.snapshot, subject.sources, room)
+        source = excerpts.show(tools.workspace, subject.snapshot, subject.sources, room)
     doubts, _ = looking.consult(
         tools,
         "critic",
@@ -106,7 +106,7 @@ def _consult(
         rounds=rounds,
         check=check,
         subject=subject,
-        excerpts=excerpts,
+        excerpts=source,
         room=tools.room("critic", 0.4, 20_000),
         **shown,
     )

@@ -15,7 +15,7 @@ from engine.core.run import Run
 from engine.core.scope import matches
 from engine.core.snapshot import SnapshotId
 from engine.llm.replies import UnusableReply
-from states.roles import looking, shelves
+from states.roles import excerpts, looking, shelves
 from states.tools import Tools
 
 
@@ -87,7 +87,7 @@ def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
     )
 
     read = [Locator(path=r.path, start=r.start or 1, end=r.end or 200) for r in looked if r.tool == "read"]
-    sources = (looking.resolve(workspace, snapshot, place) for place in draft.sources or read)
+    sources = (excerpts.resolve(workspace, snapshot, place) for place in draft.sources or read)
     plan = _number(run, origin, draft).but(
         caused_by=tuple(issue.id for issue in issues),
         sources_read=tuple(dict.fromkeys(filter(None, sources))),
@@ -122,13 +122,13 @@ def _outline(tools: Tools, origin: Origin) -> PlanDrafted:
 def _first_excerpts(tools: Tools, snapshot: SnapshotId, issues: list[Finding]) -> str:
     workspace = tools.workspace
     files = workspace.files(snapshot)
-    places = looking.small_repository(workspace, snapshot)
-    places += [looking.around(f.evidence.path, f.line, 20) for f in issues if f.evidence.path and f.line]
+    places = excerpts.small_repository(workspace, snapshot)
+    places += [excerpts.around(f.evidence.path, f.line, 20) for f in issues if f.evidence.path and f.line]
     if tools.run.units_left:
         places += tools.run.plan.sources_read
     for result in tools.run.baseline or ():
-        places += [] if result.passed else looking.places_in_output(result.output, files)[:4]
-    return looking.excerpts(workspace, snapshot, places, tools.room("planner", 0.25, 4000))
+        places += [] if result.passed else excerpts.places_in_output(result.output, files)[:4]
+    return excerpts.show(workspace, snapshot, places, tools.room("planner", 0.25, 4000))
 
 
 def _number(run: Run, origin: Origin, draft: Draft) -> Plan:

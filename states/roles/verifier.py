@@ -8,7 +8,7 @@ from engine.core.grading import Expectation, Soundness
 from engine.core.ledger import Claim, Gate
 from engine.core.plan import Locator
 from engine.core.subject import Subject
-from states.roles import looking
+from states.roles import excerpts, looking
 from states.tools import Tools, Unintelligible
 
 _LONGEST_CASE = 300
@@ -52,8 +52,8 @@ def _pointed_at(claim: Claim) -> dict[str, str | None]:
 
 def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locator], **question: Any) -> V:
     room = tools.room("verifier", 0.3, 6000)
-    excerpts = looking.excerpts(tools.workspace, subject.snapshot, places, room // 2) if places else ""
-    shown = {"subject": subject, "excerpts": excerpts, "room": room, **question}
+    source = excerpts.show(tools.workspace, subject.snapshot, places, room // 2) if places else ""
+    shown = {"subject": subject, "excerpts": source, "room": room, **question}
     try:
         return looking.consult(
             tools, "verifier", "verifier", shape, snapshot=subject.snapshot, rounds=2, **shown
