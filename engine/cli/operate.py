@@ -79,7 +79,6 @@ def gc(
     ] = None,
 ) -> None:
     """Free the disk space of workspaces that no run needs. Runs are deleted only on request."""
-    from engine.store.archive import remove_runs
     from engine.workspace import collect_garbage
 
     client = engine.Client()
@@ -87,7 +86,7 @@ def gc(
     if older_than is not None:
         ended = (run for run in client.runs() if run.status in ("done", "failed", "cancelled"))
         cutoff = time.time() - older_than * _DAY
-        removed = remove_runs(client.store, [run.run_id for run in ended if run.updated_at <= cutoff])
+        removed = client.store.remove([run.run_id for run in ended if run.updated_at <= cutoff])
     kept = [client.load(run.run_id) for run in client.runs()]
     bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
     freed = collect_garbage(client.settings.home, bases, live)

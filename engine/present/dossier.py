@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from engine.api import Client
 from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
@@ -17,6 +17,7 @@ from engine.core.snapshot import BASE, CommandResult
 from engine.core.verification import Verification
 from engine.errors import EngineError, Halt, InputError
 from engine.present import advice, patches
+from engine.present.excerpt import Excerpt, SourceLine, around
 from engine.research import report_text
 
 if TYPE_CHECKING:
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-CONTEXT_LINES = 2
-LINE_LENGTH = 2000
 NO_FILES = "The repository as it was submitted is not on this machine, so its files cannot be shown."
 
 _NOT_FILES = {CHECKS_PATH: "the checks", "<task>": "the task"}
@@ -35,21 +34,6 @@ _CLOSED_BY: dict[Action | None, str] = {
     Action.DROP_PENDING: "the changes were dropped",
     Action.REPAIR: "repaired",
 }
-
-
-class SourceLine(NamedTuple):
-    number: int | None
-    text: str
-    quoted: bool
-
-    def __str__(self) -> str:
-        return f"{'>' if self.quoted else ' '}{self.number or '':>4} | {self.text}".rstrip()
-
-
-class Excerpt(NamedTuple):
-    place: str
-    lines: tuple[SourceLine, ...]
-    note: str = ""
 
 
 class Dossier:
@@ -177,7 +161,7 @@ class Dossier:
         names = {PLAN_PATH: f"plan v{ledger.pointer.plan_version}", **_NOT_FILES}
         text, is_file = self._text(ledger, path), path not in names
         if text is not None and (first := find_quote(quote, text)):
-            return Excerpt(names.get(path, f"{path}:{first}"), _around(quote, text, first))
+            return Excerpt(names.get(path, f"{path}:{first}"), around(quote, text, first))
         lines = tuple(SourceLine(None, line, True) for line in quote.strip("\n").split("\n"))
         if is_file and self.run.base and not self._has_files:
             return Excerpt(path, lines, NO_FILES)
@@ -205,16 +189,3 @@ class Dossier:
             except (Halt, EngineError, OSError):
                 self._has_files = False  # Rebuilding the base may be slow, so it is tried only once.
         return None
-
-
-def _around(quote: str, text: str, first: int) -> tuple[SourceLine, ...]:
-    source = text.rstrip("\n").split("\n")
-    # The quote's spacing may differ from the source's, and so may its number of lines.
-    ends = (
-        last for last in range(first, len(source)) if find_quote(quote, "\n".join(source[first - 1 : last]))
-    )
-    last = next(ends, len(source))
-    shown = range(max(1, first - CONTEXT_LINES), min(len(source), last + CONTEXT_LINES) + 1)
-    return tuple(
-        SourceLine(number, source[number - 1][:LINE_LENGTH], first <= number <= last) for number in shown
-    )

@@ -1,4 +1,4 @@
-"""Runs as a file of JSON lines, and removing runs from the store."""
+"""Runs as a file of JSON lines."""
 
 import base64
 import gzip
@@ -72,14 +72,6 @@ def import_runs(store: Store, path: Path) -> list[str]:
         if log.send(store.link, create_command(run, queue=""), run, item.stored, blobs) == b"stale":
             raise InputError(f"There is already another run {run.id}.")
     return [item.run_id for item in exported]
-
-
-def remove_runs(store: Store, run_ids: Iterable[str]) -> int:
-    """Delete runs for good, with the blobs that only they used. One that is on a queue is kept."""
-    removed = sum(store.link.command("remove", run_id) == 1 for run_id in run_ids)
-    if removed:
-        store.compact()
-    return removed
 
 
 def _lines(store: Store, run_ids: Iterable[str]) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -177,10 +177,13 @@ class Store:
         listeners: Any = self.link.call(lambda: self.redis.pubsub_numsub(self.link.channel(queue)))
         return bool(listeners[0][1])
 
-    def compact(self) -> None:
-        """Have the embedded server drop removed runs from its file. An outside one has its own schedule."""
-        if not self._outside:
+    def remove(self, run_ids: Iterable[str]) -> int:
+        """Delete runs for good, with the blobs that only they used. One that is on a queue is kept."""
+        removed = sum(self.link.command("remove", run_id) == 1 for run_id in run_ids)
+        # The embedded server then drops them from its file. An outside one has its own schedule.
+        if removed and not self._outside:
             self._ask(lambda: {"started": self.redis.bgrewriteaof()})
+        return removed
 
     @contextmanager
     def open_log(self, run_id: str, *, seconds: float = 3600) -> Iterator[LeasedLog]:

@@ -3,7 +3,7 @@ import json
 import fakeredis
 import pytest
 
-from benchmarks import memory as benchmark
+from benchmarks.memory import __main__ as benchmark
 from engine.errors import InputError
 from engine.research import memory as storing
 from engine.research import recall as recalling

@@ -10,7 +10,7 @@ from engine.core import steering
 from engine.errors import EngineError, InputError
 from engine.research import report_text
 from engine.store import Store, keys
-from engine.store.archive import export_runs, import_runs, remove_runs
+from engine.store.archive import export_runs, import_runs
 from tests.store.support import block, replied, submit, waiting
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.jsonl*"))
@@ -141,16 +141,16 @@ def test_a_failed_export_leaves_the_earlier_file(store, exported):
 
 def test_removal_frees_only_what_no_other_run_uses(store):
     (first, (shared, own)), (second, _) = blocked_run(store, b"shared", b"own"), blocked_run(store, b"shared")
-    assert remove_runs(store, [first, "absent"]) == 1
+    assert store.remove([first, "absent"]) == 1
     assert [store.redis.exists(keys.blob(name)) for name in (shared, own)] == [1, 0]
     assert store.entries(second)[1].event.reply.text == LONG
-    assert remove_runs(store, [second]) == 1
+    assert store.remove([second]) == 1
     assert [key for key in store.redis.scan_iter() if store.redis.ttl(key) < 0] == [b"engine:format"]
 
 
 def test_a_run_on_a_queue_is_not_removed(store):
     run_id = submit(store)
-    assert remove_runs(store, [run_id]) == 0
+    assert store.remove([run_id]) == 0
     assert store.load(run_id).live
 
 

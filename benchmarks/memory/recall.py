@@ -1,0 +1,63 @@
+"""How often, how fast and at what cost a piece of evidence recalls its claim."""
+
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from engine.core.conclusion import Lesson, Statement
+from engine.core.frozen import digest
+from engine.research.memory import Memory
+from engine.research.recall import Embedder, recall
+from engine.settings import load_settings
+from engine.store import crew, open_store
+
+Row = dict[str, str]
+
+
+def measure_recall(rows: Sequence[Row], sizes: Sequence[int], seed: int, embedder: Embedder | None) -> None:
+    """The claims alone, and then among made-up ones: 16 words drawn at random from the data's own text."""
+    chance = random.Random(seed)
+    words = [word for row in rows for word in f"{row['claim']} {row['evidence']}".split()]
+    with tempfile.TemporaryDirectory() as home:
+        settings = load_settings({"ENGINE_HOME": home})
+        try:
+            redis = open_store(settings).redis
+            memory = Memory(redis, "benchmark")
+            _remember(memory, [row["claim"] for row in rows])
+            wanted = memory.holding([row["claim"] for row in rows])
+            print("conclusions  recall at 5    of conflicts  median ms  p95 ms  KB read  ms to read it all")
+            for size in (0, *sorted(sizes)):
+                while (lacking := size - memory.size()) > 0:
+                    _remember(
+                        memory, [" ".join(chance.choices(words, k=16)) for _ in range(min(lacking, 2000))]
+                    )
+                print(_recall_line(redis, memory, rows, wanted, embedder), flush=True)
+        finally:
+            crew.stop(settings)
+
+
+def _remember(memory: Memory, claims: Sequence[str]) -> None:
+    statements = (Statement(claim=claim, source="data", origin="data", quote=claim) for claim in claims)
+    memory.learn(digest(*claims), [Lesson(statement=statement) for statement in statements])
+
+
+def _recall_line(
+    redis: Any, memory: Memory, rows: Sequence[Row], wanted: Sequence[str | None], embedder: Embedder | None
+) -> str:
+    before, times, hits = redis.info("stats")["total_net_output_bytes"], [], []
+    for row, name in zip(rows, wanted, strict=True):
+        started = time.perf_counter()
+        found = recall(memory, [row["evidence"]], embedder=embedder)[0]
+        times.append((time.perf_counter() - started) * 1000)
+        hits.append(name in [conclusion.id for conclusion in found])
+    read = (redis.info("stats")["total_net_output_bytes"] - before) / len(rows) / 1000
+    started = time.perf_counter()
+    size = sum(1 for _ in memory)
+    whole = (time.perf_counter() - started) * 1000
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    conflicts = [hit for hit, row in zip(hits, rows, strict=True) if row["label"] == "refutes"]
+    share = f"{sum(hits)}/{len(hits)} {sum(hits) / len(hits):.1%}  {sum(conflicts):8}/{len(conflicts):<3}"
+    return f"{size:11,}  {share}  {median:9.1f}  {slow:6.1f}  {read:7.1f}  {whole:17.0f}"
