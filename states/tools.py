@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from engine.core.allowance import allow_call, allow_command
+from engine.core.blanking import blank
 from engine.core.chat import Message, Profile, Reply, Request, Role, Usage
 from engine.core.events import CommandsRan, ModelReplied
 from engine.core.frozen import digest
@@ -32,9 +33,6 @@ if TYPE_CHECKING:
     from redis import Redis
 
 Shape = TypeVar("Shape", bound=BaseModel)
-
-_SHORTEST_SECRET = 8
-"""Shorter values of granted variables, such as `1` or `test`, would blank out ordinary output."""
 
 
 class Unintelligible(Halt):
@@ -167,8 +165,7 @@ class Tools:
 
     def _without_secrets(self, output: str) -> str:
         for name in self.run.task.access.env:
-            if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
-                output = output.replace(value, f"${name}")
+            output = blank(output, [os.environ.get(name, "")], f"${name}")
         return redact(self.services.settings, output)
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
+from engine.core.blanking import SHORTEST_SECRET, blank
 from engine.settings import Settings
 
 REDACTED = "[redacted]"
 
 # Local servers take any key, so people type a word. Removing that word from a model's code would break it.
-_SHORTEST_SECRET = 8
 _PLACEHOLDERS = frozenset({"anything", "lm-studio", "not-needed", "password", "placeholder", "whatever"})
 
 
@@ -31,7 +31,7 @@ def redact_keys(settings: Settings, text: str) -> str:
 def _remove(secrets: Iterable[str], text: str) -> str:
     spellings = set()
     for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET and secret.lower() not in _PLACEHOLDERS:
+        if len(secret) >= SHORTEST_SECRET and secret.lower() not in _PLACEHOLDERS:
             escaped = json.dumps(secret)[1:-1]
             spellings |= {
                 secret,
@@ -39,7 +39,4 @@ def _remove(secrets: Iterable[str], text: str) -> str:
                 escaped,
                 escaped.replace("/", "\\/"),
             }
-    # Longest first, as one key may begin with another.
-    for spelling in sorted(spellings, key=len, reverse=True):
-        text = text.replace(spelling, REDACTED)
-    return text
+    return blank(text, spellings, REDACTED)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from engine.core.blanking import blank
 from engine.core.dependencies import is_dependency_file
 from engine.core.events import Sandbox
 from engine.core.frozen import digest
@@ -23,7 +24,7 @@ from engine.workspace.ignore import is_installed
 from engine.workspace.overlay import OverlayStage
 from engine.workspace.plain_copy import CopyStage
 from engine.workspace.process import Outcome
-from engine.workspace.secrets import redact, secret_words, sniff
+from engine.workspace.secrets import secret_words, sniff
 from engine.workspace.shell import OpenShell, SandboxedShell, Shell
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.stage import Materials, Stage, TooLarge
@@ -52,7 +53,7 @@ class _Call:
         if self.stop and self.stop.is_set():
             raise Interrupted
         outcome = self.shell.run(command, seconds, self.stop)
-        return outcome._replace(output=redact(outcome.output, self.secrets))
+        return outcome._replace(output=blank(outcome.output, self.secrets))
 
 
 @dataclass(frozen=True)

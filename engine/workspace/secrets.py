@@ -1,7 +1,7 @@
-"""Files that hold secrets, and keeping their words out of a command's output."""
+"""Which files hold secrets, and which of their words those are."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 SNIFF_BYTES = 16_384
@@ -66,10 +66,3 @@ def secret_words(data: bytes) -> Iterator[str]:
         for word in _WORD.findall(value if value.strip("=") else line + equals):
             if len(word) >= 20 or (re.search(r"\d", word) and re.search(r"[A-Za-z]", word)):
                 yield word
-
-
-def redact(text: str, words: Iterable[str]) -> str:
-    for word in sorted(set(words), key=len, reverse=True):
-        if len(word) >= 8:
-            text = text.replace(word, "[secret]")
-    return text

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from copy import copy
 
+from engine.core.blanking import SHORTEST_SECRET, blank
 from engine.core.events import Built
 from engine.core.memory_log import MemoryBlobs
 from engine.core.outside import OutsideExecutor
@@ -14,7 +15,6 @@ from engine.errors import Halt
 from engine.llm.context import clip
 from engine.workspace import Workspace
 from engine.workspace.environment import secret_values
-from engine.workspace.secrets import redact
 from engine.workspace.tree import File
 from states.probing import guards
 from states.prompts import opening
@@ -23,7 +23,6 @@ from states.tools import Tools
 
 _LONGEST_PACK = 120_000
 """In bytes. Linux takes no longer variable or argument."""
-_SHORTEST_KEY = 8
 _HAND_OVER = """\
 ENGINE_PACK=$(mktemp) && export ENGINE_PACK && printf %s "$ENGINE_PACK_TEXT" >"$ENGINE_PACK" || exit 126
 unset ENGINE_PACK_TEXT
@@ -85,7 +84,7 @@ class _AgentWorkspace(Workspace):
         env = {"ENGINE_PACK_TEXT": _pack(self._tools)}
         (result,) = super().run(snapshot, [script], seconds=seconds, env=env, access=self._agent.access)
         after = self._tools.workspace.open(snapshot).with_files(self._work(snapshot, result.after))
-        return (result.but(command=command, output=redact(result.output, self._keys()), after=after),)
+        return (result.but(command=command, output=blank(result.output, self._keys()), after=after),)
 
     def _work(self, before: SnapshotId, after: SnapshotId) -> dict[str, File | None]:
         work, planned = {}, guards.writable(self._tools.run)
@@ -97,7 +96,7 @@ class _AgentWorkspace(Workspace):
                 continue
             if any(key in new + os.fsencode(path) and key not in (old or b"") for key in keys):
                 raise Halt(
-                    f"The outside executor wrote a key into {redact(path, self._keys())}, so none of its "
+                    f"The outside executor wrote a key into {blank(path, self._keys())}, so none of its "
                     "work was kept. Resuming starts the attempt again.",
                     afresh=True,
                 )
@@ -106,4 +105,4 @@ class _AgentWorkspace(Workspace):
 
     def _keys(self) -> list[str]:
         granted = {name: os.environ[name] for name in self._agent.access.env if name in os.environ}
-        return [key for key in secret_values(granted) if len(key) >= _SHORTEST_KEY]
+        return [key for key in secret_values(granted) if len(key) >= SHORTEST_SECRET]
