@@ -8,6 +8,7 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +57,8 @@ def export_runs(store: Store, run_ids: Iterable[str], path: Path) -> None:
 def import_runs(store: Store, path: Path) -> list[str]:
     """Add the file's runs, and return their ids. A live one waits for `engine resume`.
 
-    The whole file is checked before anything is stored. A run that is here already is left as it is.
+    The whole file is checked before anything is stored. A run that is here already only gets back the blobs
+    that Redis has lost.
     """
     try:
         exported, payloads = _parse(path)
@@ -67,9 +69,11 @@ def import_runs(store: Store, path: Path) -> list[str]:
         raise InputError(f"{path}: {error}") from error
     except (ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error, IllegalMove) as error:
         raise InputError(f"{path} is damaged or cut short. Nothing was imported.") from error
-    new = [(item, run, blobs) for item, run, blobs in prepared if not _is_here(store, item)]
-    for item, run, blobs in new:
-        if log.send(store.link, create_command(run, queue=""), run, item.stored, blobs) == b"stale":
+    here = {item.run_id for item in exported if _is_here(store, item)}
+    for item, run, blobs in prepared:
+        if item.run_id in here:
+            store.link.command("restore", run.id, *chain.from_iterable(blobs.pending().items()))
+        elif log.send(store.link, create_command(run, queue=""), run, item.stored, blobs) == b"stale":
             raise InputError(f"There is already another run {run.id}.")
     return [item.run_id for item in exported]
 

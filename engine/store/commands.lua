@@ -249,6 +249,18 @@ function commands.reconcile()
   return {count, 0}
 end
 
+-- Put back those of a run's blobs that Redis has lost.
+function commands.restore()
+  local run = take()
+  while taken < #ARGV do
+    local name, payload = take(), take()
+    if call('SISMEMBER', run_key(run) .. ':blobs', name) == 1 then
+      call('SET', 'engine:blob:' .. name, payload, 'NX')
+    end
+  end
+  return 'ok'
+end
+
 -- Returns 1 if the run was removed, 0 if it is not there, and -1 if it is on a queue.
 function commands.remove()
   local run = take()

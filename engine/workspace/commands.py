@@ -80,7 +80,8 @@ class Runner:
                 return tuple(self._results(call, snapshot, commands, seconds))
         except _SetupFailed as failure:
             if snapshot.id == BASE:
-                raise Halt(f"{failure}\nMend `setup` or what it needs, and resume.", afresh=True) from None
+                remedy = "Mend what it needs and resume, or change `setup` and submit the task again."
+                raise Halt(f"{failure}\n{remedy}", afresh=True) from None
             return tuple(
                 CommandResult(command=c, exit_code=failure.exit_code, output=str(failure), after=snapshot.id)
                 for c in commands

@@ -59,6 +59,17 @@ def test_an_export_carries_everything_to_another_store(store, empty, tmp_path, n
     assert [path.name for path in tmp_path.iterdir() if "export" in path.name] == []
 
 
+def test_an_import_gives_a_run_back_the_blobs_that_redis_lost(store, tmp_path):
+    run_id, [name] = blocked_run(store, b"payload")
+    before = store.load(run_id)
+    export_runs(store, [run_id], tmp_path / "runs")
+    store.redis.delete(*store.redis.keys(keys.blob("*")))
+    with pytest.raises(EngineError, match="import the run again"):
+        store.load(run_id)
+    import_runs(store, tmp_path / "runs")
+    assert (store.load(run_id), store.blobs(run_id).get(name)) == (before, b"payload")
+
+
 def test_an_imported_run_starts_only_when_it_is_asked_to(store, empty, tmp_path):
     run_id = submit(store)
     export_runs(store, [run_id], tmp_path / "live")
