@@ -9,7 +9,7 @@ import sys
 from engine.gate import passes
 from engine.gate.hosts import HOSTS, Host
 from engine.gate.passes import ancestors, is_within
-from engine.gate.programs import only_reads, patched, plainly_written, removed
+from engine.gate.programs import delivered, only_reads, patched, plainly_written, removed
 from engine.gate.shell import Command, split
 
 CARDS = ".probe"
@@ -179,7 +179,12 @@ def _judge_shell(host: Host, line: str, cwd: str, folder: str) -> None:
 def _judge_writes_of(host: Host, command: Command, cwd: str, folder: str) -> None:
     """With a pass, scratch files outside the project and names that the shell computes are let be."""
     held = passes.covering(cwd) if command.outputs or plainly_written(command) else None
-    for typed in (*command.outputs, *plainly_written(command)):
+    inside = [
+        name
+        for name in delivered(command)
+        if os.path.isdir(os.path.join(folder, os.path.expanduser(os.path.dirname(name))))
+    ]
+    for typed in (*command.outputs, *plainly_written(command), *inside):
         path = os.path.realpath(os.path.join(folder, os.path.expanduser(typed)))
         if held and not held.why_void() and not _is_guarded(path, cwd):
             computed = re.search(r"[$`*?{]", typed)

@@ -1,5 +1,6 @@
 """What can be told from a command's words: that it only reads, or which files it plainly writes."""
 
+import posixpath
 import re
 
 from engine.gate.shell import Command
@@ -65,10 +66,10 @@ def plainly_written(command: Command) -> list[str]:
     operands = _operands(arguments)
     if program == "apply_patch":
         return patched("\n".join((command.document, *arguments)))
-    if program in ("tee", "rm", "touch", "mv"):
+    if program in ("tee", "rm", "touch"):
         return operands
-    if program == "cp":
-        return operands[-1:]
+    if program in ("cp", "mv"):
+        return _paths(arguments)[-1 if program == "cp" else 0 :]
     if program == "sed" and any(re.match(r"-[Enrsz]*i|--in-place", word) for word in arguments):
         return operands[max(1, arguments.count("-e")) :]
     return []
@@ -78,6 +79,23 @@ def removed(command: Command) -> list[str]:
     """Those of the plainly written that go, with all that is in them."""
     written = plainly_written(command)
     return written if command.words[:1] == ["rm"] else written[:-1] if command.words[:1] == ["mv"] else []
+
+
+def delivered(command: Command) -> list[str]:
+    """What `cp` or `mv` writes if its destination is a folder."""
+    program, *arguments = command.words or [""]
+    *sources, folder = (_paths(arguments) if program in ("cp", "mv") else []) or [""]
+    return [posixpath.join(folder, posixpath.basename(source.rstrip("/"))) for source in sources]
+
+
+def _paths(arguments: list[str]) -> list[str]:
+    """The operands of `cp` or `mv`, with the destination last even if `-t` gave it."""
+    for index, word in enumerate(arguments):
+        if option := re.fullmatch(r"(?:-[a-su-zA-RT-Z]*t|--target-directory=?)(.*)", word):
+            rest = arguments[index + 1 :]
+            folder, rest = ([option[1]], rest) if option[1] else (rest[:1], rest[1:])
+            return _operands([*arguments[:index], *rest]) + folder
+    return _operands(arguments)
 
 
 def _operands(arguments: list[str]) -> list[str]:

@@ -227,6 +227,15 @@ def test_with_a_pass_commands_run_unless_they_plainly_write_outside_it(ask, prob
     assert [line for line in denied if "outside" not in ask("Bash", command=line)] == []
 
 
+def test_a_copy_into_a_folder_writes_the_file_of_that_name_there(ask, probe, project, tmp_path):
+    write_files(project, {"docs/guide.md": ""})
+    probe()
+    for line in ("cp src/pages.py docs", "mv src/pages.py docs/", "cp -vt docs src/pages.py"):
+        assert "docs/pages.py is outside" in ask("Bash", command=line)
+    allowed = ["cp README.md src", "cp --target-directory=src README.md", f"cp README.md {tmp_path}"]
+    assert [line for line in allowed if ask("Bash", command=line)] == []
+
+
 def test_a_folder_is_removed_only_if_its_files_may_be_written(ask, probe, project):
     write_files(project, {"docs/guide.md": "", "src/old/gone.py": ""})
     probe()
