@@ -66,7 +66,8 @@ def find_defects(tools: Tools, subject: Subject, settled: Sequence[Finding]) -> 
     # The light probe is one call. What it raises goes to the verifier, who can look further.
     rounds = tools.run.task.budget.looks if subject.risk or subject.gate is Gate.IMPASSE else 0
     doubts: list[Doubt] = _consult(tools, subject, shape, rounds, check, settled=settled, suspicions=())
-    return [doubt.as_claim() for doubt in doubts]
+    # A small model fills its list with one doubt, and each copy would cost a command and a verdict.
+    return list(dict.fromkeys(doubt.as_claim() for doubt in doubts))
 
 
 def look_again(tools: Tools, subject: Subject, suspicions: Sequence[Finding]) -> dict[str, Claim]:

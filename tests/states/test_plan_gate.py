@@ -179,6 +179,11 @@ def test_contradictory_requirements_go_to_the_user_whose_answer_becomes_one(calc
     assert "overrides earlier ones): R1 holds." in bench.model.prompts("executor")[0]
 
 
+def test_a_doubt_that_is_given_three_times_is_checked_once(calc):
+    run = calc(critic=[{"answer": [LOCATED] * 3}], verifier=[verdict("yes")]).go()
+    assert (run.status, len(run.ledgers[0].findings)) == ("done", 1)
+
+
 def test_a_question_that_the_requirements_answer_does_not_hide_a_defect(calc):
     bench = calc(
         planner=[PLAN, OTHER_PLAN],
