@@ -8,7 +8,6 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,7 +71,9 @@ def import_runs(store: Store, path: Path) -> list[str]:
     here = {item.run_id for item in exported if _is_here(store, item)}
     for item, run, blobs in prepared:
         if item.run_id in here:
-            store.link.command("restore", run.id, *chain.from_iterable(blobs.pending().items()))
+            store.link.command(
+                "restore", run.id, *(part for blob in blobs.pending().items() for part in blob)
+            )
         elif log.send(store.link, create_command(run, queue=""), run, item.stored, blobs) == b"stale":
             raise InputError(f"There is already another run {run.id}.")
     return [item.run_id for item in exported]
