@@ -1,4 +1,6 @@
-"""What snapshots cost on large repositories: `python benchmarks/snapshots.py [FILES ...]`.
+"""What snapshots cost on large repositories.
+
+python -m benchmarks.snapshots [FILES ...] [--rounds 21]
 
 Each repository has committed 1 KB files, 20 to a folder beside an ignored `__pycache__`, and one uncommitted
 change. Each size is measured in a fresh process. The later steps take turns with `git status`, and their
@@ -17,12 +19,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.speed.harness import parser
 from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import BASE, Write
 from engine.core.task import Task
 from engine.workspace import Workspace, capture, sandbox_problem
-
-ROUNDS = 21
 
 
 def git(repo: Path, *arguments: str) -> None:
@@ -58,7 +59,7 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def measure(repo: Path, home: Path) -> dict[str, float]:
+def measure(repo: Path, home: Path, count: int) -> dict[str, float]:
     blobs = MemoryBlobs()
     memory, cpu = peak_megabytes(), time.process_time()
     figures = {"first snapshot, s": timed(lambda: capture(str(repo), home, blobs))}
@@ -82,7 +83,7 @@ def measure(repo: Path, home: Path) -> dict[str, float]:
 
     figures["first command, s"] = timed(command)
     steps = {"git status": lambda: git(repo, "status", "--porcelain"), "edit": edit, "command": command}
-    rounds = [{name: timed(step) for name, step in steps.items()} for _ in range(ROUNDS)]
+    rounds = [{name: timed(step) for name, step in steps.items()} for _ in range(count)]
     for times, seconds in zip(rounds, in_sandbox[1:], strict=True):
         times["its snapshot"] = times["command"] - seconds
     medians = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
@@ -92,21 +93,25 @@ def measure(repo: Path, home: Path) -> dict[str, float]:
     return figures
 
 
-def main(sizes: list[int]) -> None:
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("files", type=int, nargs="*", default=[5_000, 50_000])
+    options.add_argument("--rounds", type=int, default=21)
+    given = options.parse_args()
     columns = []
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
         if problem := sandbox_problem(home):
             sys.exit(problem)
-        for files in sizes:
+        for files in given.files:
             repo = Path(folder, str(files))
             make_repository(repo, files)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                columns.append(pool.apply(measure, (repo, home)))
-    print(f"{'files':28}", *(f"{files:>10,}" for files in sizes))
+                columns.append(pool.apply(measure, (repo, home, given.rounds)))
+    print(f"{'files':28}", *(f"{files:>10,}" for files in given.files))
     for name in columns[0]:
         print(f"{name:28}", *(f"{column[name]:10.2f}" for column in columns))
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [5_000, 50_000])
+    main()

@@ -141,7 +141,7 @@ def _measure(peers: Path | None, rounds: int) -> None:
         fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _INTERFACE_UP))
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)  # Detached processes stay ours to count.
     commands, timed, weighed = _commands(peers), defaultdict(list), defaultdict(list)
-    for into, count in ((weighed, 2), (timed, rounds)):  # The first rounds also warm the caches.
+    for into, count in ((weighed, min(rounds, 2)), (timed, rounds)):  # The first rounds also warm the caches.
         for _ in range(count):
             for name, command in commands.items():
                 into[name].append(_trial(name, command, weigh=into is weighed))

@@ -1,6 +1,6 @@
 """Time and bytes per durable step of 1 KB, beside a bare MULTI/EXEC and the durable workflow engines.
 
-python -m benchmarks.speed.steps [--peers FOLDER] [--rounds 5]
+python -m benchmarks.speed.steps [--peers FOLDER] [--rounds 5] [--steps 1000]
 
 Our side is a real worker process, timed from the submission until a client has seen the last event. Only
 the state's own work is replaced: a step makes up a command's output, and takes a transition.
@@ -34,7 +34,6 @@ from workers.orders import Orders
 from workers.worker import Worker
 
 OURS, BARE = "Probe Engine", "One bare MULTI/EXEC a step"
-SIZES = (10, 1000)
 
 Contender = Callable[[int], tuple[float, int]]
 """Takes so many steps, and returns the seconds and the bytes that they cost."""
@@ -103,28 +102,28 @@ def _peers(environments: Path, folder: Path) -> Iterator[dict[str, Contender]]:
         yield {name: contender(name) for name in json.loads(peer.stdout.readline())}
 
 
-def _compare(contenders: dict[str, Contender], rounds: int) -> None:
+def _compare(contenders: dict[str, Contender], sizes: tuple[int, int], rounds: int) -> None:
     taken = defaultdict(list)
-    for steps in SIZES:
-        for _ in range(rounds if steps > 100 else 5 * rounds):
+    for steps in sizes:
+        for _ in range(rounds if steps == sizes[-1] else 5 * rounds):
             for name, take in contenders.items():
                 taken[name, steps].append(take(steps))
 
     def row(name: str) -> Iterator[str]:
         yield name
-        for steps in SIZES:
+        for steps in sizes:
             pairs = list(zip(taken[name, steps], taken[BARE, steps], strict=True))
             yield f"{median(own[0] for own, _ in pairs) / steps * 1000:.2f}"
             yield f"{median(own[0] / bare[0] for own, bare in pairs):.1f}x"
-        yield f"{median(size for _, size in taken[name, SIZES[-1]]) / SIZES[-1]:,.0f}"
+        yield f"{median(size for _, size in taken[name, sizes[-1]]) / sizes[-1]:,.0f}"
 
-    timings = (title for steps in SIZES for title in (f"ms a step, {steps:,} steps", "over bare"))
+    timings = (title for steps in sizes for title in (f"ms a step, {steps:,} steps", "over bare"))
     print_table(["", *timings, "bytes a step"], (list(row(name)) for name in contenders))
 
 
-def _growth(store: Store) -> None:
+def _growth(store: Store, middle: int) -> None:
     rows = []
-    for steps in (100, 1000, 10_000):
+    for steps in (max(middle // 10, 2), middle, middle * 10):
         memory = store.redis.info("memory")["used_memory"]
         seconds, size = _ours(store, steps)
         memory = store.redis.info("memory")["used_memory"] - memory
@@ -138,6 +137,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--peers", type=Path, help="the folder that holds the environment `workflows`")
     options.add_argument("--rounds", type=int, default=5)
+    options.add_argument("--steps", type=int, default=1000, help="in the long runs")
     given = options.parse_args()
     print_machine()
     with ExitStack() as stack:
@@ -156,9 +156,10 @@ def main() -> None:
         contenders = {BARE: lambda steps: _bare(store, steps), OURS: lambda steps: _ours(store, steps)}
         _compare(
             contenders | (stack.enter_context(_peers(given.peers, folder)) if given.peers else {}),
+            (10, given.steps),
             given.rounds,
         )
-        _growth(store)
+        _growth(store, given.steps)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from engine import Client
 from tests.support.cli import engine, model_at, playing
 from tests.support.model_server import ModelServer, Raw
@@ -72,21 +70,12 @@ def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_pat
     assert json.loads(engine("show", "last", "--json").stdout) == first
 
 
-TRUTHFUL = ["no", "yes", "no", "yes", "required", "forbidden", "required", "unspecified"]
-
-
-@pytest.mark.parametrize(
-    ("verdicts", "code", "said"),
-    [
-        (TRUTHFUL, 0, "4 of 4 true claims, and 0 of 4 false"),
-        (["no"] * 4 + ["required"] * 4, 1, "4 of 4 false ones. It would let false alarms change good work"),
-    ],
-)
-def test_doctor_tests_the_verifier_on_known_claims(verdicts, code, said):
-    replies = iter([{"ready": True}, *map(verdict, verdicts)])
+def test_doctor_warns_of_a_verifier_that_confirms_anything():
+    replies = iter([{"ready": True}, *map(verdict, ["no"] * 4 + ["required"] * 4)])
     with ModelServer(lambda _: next(replies)) as server:
-        report = engine("doctor", env=model_at(server), code=code).stdout
-    assert said in report and ("verifier: none" in report) == bool(code)
+        report = engine("doctor", env=model_at(server), code=1).stdout
+    assert "4 of 4 false ones. It would let false alarms change good work" in report
+    assert "verifier: none" in report
     assert [line.split()[:2] for line in report.splitlines()][:3] == [
         ["ok", "server"],
         ["ok", "sandbox"],

@@ -1,0 +1,208 @@
+"""Each shell block of the manual, typed into a real shell. Only the model is scripted."""
+
+import json
+import shutil
+from itertools import chain
+
+import pytest
+
+from benchmarks import workload
+from engine import Client
+from engine.settings import load_settings
+from tests.gate.samples import CARD, FILES, MENDED
+from tests.manual.pages import PAGES, blocks, filled, shell
+from tests.store.support import outside_server
+from tests.support.bench import write_files
+from tests.support.cli import ROOT, model_at
+from tests.support.model_server import ModelServer, Raw
+from tests.support.replies import ledger, verdict
+from tests.support.sign import PROGRAM, eager_critic_and_obliging_executor
+
+OLLAMA = "http://localhost:11434/v1"
+TRUTHFUL = ["no", "yes", "no", "yes", "required", "forbidden", "required", "unspecified"]
+COMMIT = "git -c user.name=test -c user.email=test@example.com commit -qm base"
+
+tested = set()
+
+
+def block(page, words):
+    [script] = [script for script in blocks(page, "sh") if words in script]
+    tested.add(script)
+    return script
+
+
+def typing(page, words):
+    """Gives a test, as `script`, the one block of the page that has these words."""
+    return pytest.mark.parametrize("script", [block(page, words)], ids=[page])
+
+
+def test_no_block_is_left_out():
+    block("README.md", "scripts/test")  # It is what runs these.
+    block("performance.md", "pip install")  # Other people's programs, and minutes of downloads.
+    assert [script for page in PAGES for script in blocks(page, "sh") if script not in tested] == []
+
+
+@typing("README.md", "scripts/run")
+def test_the_first_commands(script):
+    # `scripts/run` is `engine` after an install, which must not be repeated under running tests.
+    assert "+    last = page_count(total, size)" in shell(filled(script, {"scripts/run": "engine"}), ROOT)
+
+
+@typing("README.md", "engine init")
+def test_a_repository_of_ones_own(script, example):
+    folder = example("no-defect")
+    lines = (folder / "replies.jsonl").read_text().replace(', "R2"', "").replace("R2", "R1").splitlines()
+    replies = chain([{"ready": True}], map(verdict, TRUTHFUL), (json.loads(line)["reply"] for line in lines))
+    with ModelServer(lambda _: next(replies)) as server:
+        output = shell(filled(script, {OLLAMA: server.url}), folder / "project")
+    assert "ok      verifier It confirmed 4 of 4 true claims, and 0 of 4 false" in output
+    assert "ordered[middle - 1]" in (folder / "project/stats.py").read_text()
+
+
+@typing("settings.md", "export")
+def test_the_environment_is_enough_to_name_a_model(script, tmp_path):
+    pairs = shell(f"{script}env -0", tmp_path).strip("\0").split("\0")
+    settings = load_settings(dict(pair.split("=", 1) for pair in pairs))
+    endpoint = settings.endpoint("critic")
+    assert (settings.model, endpoint.base_url, bool(endpoint.key)) == ("qwen3-coder", OLLAMA, True)
+
+
+@pytest.mark.parametrize(
+    ("reporting", "moving"),
+    [(block("runs.md", "engine report"), block("operations.md", "engine export"))],
+    ids=["runs.md, operations.md"],
+)
+def test_reporting_and_moving_a_run(reporting, moving, example):
+    folder = example("no-defect")
+    with Client() as client:
+        [run_id] = client.submit(folder / "task.yaml", replay=folder / "replies.jsonl")
+        client.wait(run_id)
+    output = shell(reporting + moving, folder)
+    assert "stats.py" in (folder / "report.md").read_text()
+    assert (folder / "report.html").read_text().lower().startswith("<!doctype html>")
+    assert output.startswith(f"{run_id}\nDeleted 0 runs")
+
+
+@typing("operations.md", "engine worker")
+def test_shared_workers(script, tmp_path):
+    for number in range(2):
+        workload.write_task(tmp_path, number)
+    with (
+        outside_server(tmp_path, "--requirepass", "PASSWORD") as port,
+        ModelServer(workload.answer) as server,
+    ):
+        model = " ".join(f"{name}={value}" for name, value in model_at(server).items())
+        blanks = {
+            "rediss://": "redis://",
+            "redis.example.com:6380": f"127.0.0.1:{port}",
+            "engine worker -n 8": f"{model} engine worker -n 2 & trap 'kill $!; wait' EXIT",
+        }
+        output = shell(filled(script, blanks), tmp_path)
+    assert output.count("engine apply") == 2
+
+
+@typing("research.md", "engine submit")
+def test_the_second_example_corrects_the_conclusion_that_the_first_left(script):
+    output = shell(script, ROOT)
+    assert "built on JSON-RPC 2.0 [E1]" in output and "### C1: superseded" in output
+    assert "C1 (superseded)" in output and "C3 (current)" in output
+
+
+@typing("agents.md", "engine probe")
+def test_probing_cards_and_diffs(script, tmp_path):
+    cards = {".probe/plan.md": CARD, "card.md": CARD, "design.md": "Copy, then switch."}
+    write_files(tmp_path, FILES | cards | {".gitignore": ".probe/\nfix.patch\n"})
+    shell(f"git init -qb main; git add .; {COMMIT}", tmp_path)
+    write_files(tmp_path, {"src/pages.py": MENDED})
+    (tmp_path / "fix.patch").write_text(shell("git diff", tmp_path))
+    with ModelServer(lambda _: ledger()) as server:
+        shell(script, tmp_path, **model_at(server))
+    prompts = [request["messages"][1]["content"] for request in server.requests]
+    assert ["# Diff" in prompt for prompt in prompts] == [False, False, True, True]
+    assert "No downtime." in prompts[1] and "Round up." in prompts[3]
+    assert "probe_ledger" in (tmp_path / ".probe/plan.md").read_text()
+
+
+@typing("agents.md", "engine hook")
+def test_installing_and_removing_the_hook(script, tmp_path):
+    settings, mine = "your-project/.claude/settings.json", '{"model": "mine"}\n'
+    write_files(tmp_path, {settings: mine})
+    *installing, removing = script.splitlines()
+    shell("\n".join(installing), tmp_path)
+    assert "hook claude" in (tmp_path / settings).read_text()
+    shell(removing, tmp_path / "your-project")
+    assert (tmp_path / settings).read_text() == mine
+
+
+def test_the_api_example(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "example.py").write_text(blocks("api.md", "python")[0])
+    assert "+++ b/stats.py" in shell("python example.py", tmp_path)
+
+
+# The benchmarks run at their smallest. This shows that they work, and nothing about speed.
+
+
+def benchmark(script, folder, **env):
+    return shell(script, folder, PYTHONPATH=str(ROOT), **env)
+
+
+@pytest.mark.parametrize(
+    ("script", "sizes", "row"),
+    [
+        (block("performance.md", "speed.steps"), "--steps 20 --rounds 1", "| Probe Engine |"),
+        (block("performance.md", "speed.fix"), "--rounds 1", "| Probe Engine |"),
+        (
+            block("performance.md", "throughput"),
+            "--runs 1 --workers 1 --stored 3 --model-seconds 0",
+            "| 3 |",
+        ),
+        (block("performance.md", "snapshots"), "40 --rounds 1", "command / git status"),
+        (block("performance.md", "chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 DONE |"),
+        (block("performance.md", "benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
+    ],
+    ids=["steps", "fix", "throughput", "snapshots", "chaos", "hook"],
+)
+def test_a_benchmark_prints_its_table(script, sizes, row, tmp_path):
+    assert row in benchmark(f"{script.replace('--peers peers', '').strip()} {sizes}", tmp_path)
+
+
+@typing("evaluation.md", "--plans")
+def test_the_evaluation(script, tmp_path):
+    humaneval = {
+        "task_id": "Python/0",
+        "entry_point": "sign",
+        "docstring": PROGRAM["docstring"],
+        "declaration": "def sign(n):\n",
+        "canonical_solution": PROGRAM["solution"].partition("\n")[2],
+        "buggy_solution": PROGRAM["buggy_program"].partition("\n")[2],
+        "example_test": "assert sign(2) == 1",
+        "test": PROGRAM["tests"],
+    }
+    write_files(tmp_path, {"humanevalpack.jsonl": json.dumps(humaneval), "quixbugs.jsonl": ""})
+    with ModelServer(eager_critic_and_obliging_executor) as server:
+        output = benchmark(script, tmp_path, **model_at(server))
+    assert "| Defects repaired | 0/1 (0% to 79%) | 0/1 (0% to 79%) | 1/1 (21% to 100%) |" in output
+    for kind in ("Sound", "Defective"):
+        assert f"| {kind}, claimed by the critic | 6/6" in output
+    assert "| Defective, confirmed | 0/6" in output
+
+
+@pytest.mark.parametrize(
+    ("recalling", "judging"),
+    [(block("research.md", "memory recall"), block("research.md", "memory judge"))],
+    ids=["research.md"],
+)
+def test_the_memorys_benchmarks(recalling, judging, tmp_path):
+    def answer(body):
+        if "input" in body:
+            return Raw(200, {"data": [{"embedding": [1, -1]} for _ in body["input"]]})
+        return {"pairs": [{"pair": 1, "relation": "conflict"}]}
+
+    labels = {"owls": "refutes", "eels": "supports"}
+    rows = ({"id": name, "claim": f"{name} fly", "evidence": name, "label": labels[name]} for name in labels)
+    (tmp_path / "vitaminc.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with ModelServer(answer) as server:
+        script = filled(recalling + judging, {"URL": server.url, "10000 100000": 5})
+        output = benchmark(script, tmp_path)
+    assert output.count("2/2 100.0%") == 3 and output.endswith("2 pairs: precision 1/2, recall 1/1\n")
