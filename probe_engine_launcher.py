@@ -37,6 +37,14 @@ def _claim_import_path() -> None:
         sys.path.append(_ROOT)
 
 
+def _enter(module: str, *arguments: object) -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    try:
+        __import__(module, fromlist=["main"]).main(*arguments)
+    finally:
+        gc.freeze()  # Nor need they be taken apart at exit.
+
+
 def main() -> None:
     """The `engine` command."""
     _claim_import_path()
@@ -45,15 +53,9 @@ def main() -> None:
         from engine.gate import hook
 
         sys.exit(hook.main(sys.argv[2]))
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
-    from engine.cli import main as run_cli
-
-    try:
-        run_cli()
-    finally:
-        gc.freeze()  # Nor need they be taken apart at exit.
+    _enter("engine.cli")
 
 
 if __name__ == "__main__":
     _claim_import_path()
-    __import__(sys.argv[1], fromlist=["main"]).main(sys.argv[2:])
+    _enter(sys.argv[1], sys.argv[2:])
