@@ -1,13 +1,20 @@
+import gc
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
+gc.set_threshold(50_000)
 # Programs that are not on PATH are installed once, for all tests.
 os.environ.setdefault("ENGINE_TOOLS", str(Path(sys.prefix) / "tools"))
 # Test projects run `python -m pytest`, and must find this environment's.
 os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
+
+
+def pytest_collection_finish():
+    """As in the product, the collector is spared all that the imports have made."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
