@@ -1,7 +1,7 @@
 import json
 
 from engine import Client
-from tests.support.cli import engine, model_at, playing
+from tests.support.cli import engine, here, model_at, playing
 from tests.support.model_server import ModelServer, Raw
 from tests.support.replies import verdict
 
@@ -18,7 +18,7 @@ def test_one_bad_task_file_queues_none(example, tmp_path):
         "submit", "task.yaml", tmp_path / "bad.yaml", "--replay", "replies.jsonl", cwd=folder, code=2
     )
     assert "bad.yaml:2" in refused.stderr and "verify" in refused.stderr
-    assert "last" not in engine("show", "last", code=2).stdout
+    assert "last" not in here("show", "last", code=2).stdout
 
 
 def test_init_writes_a_task_that_validates_and_overwrites_nothing(example):
@@ -48,12 +48,12 @@ def test_a_refused_key_blocks_the_run_and_resume_goes_on_with_the_mended_one(exa
         wrong, right = ({**model_at(server), "OPENAI_API_KEY": f"{w}-key-123456"} for w in ("wrong", "right"))
         run = json.loads(engine("submit", folder / "task.yaml", "--json", env=wrong, code=3).stdout)
         assert "OPENAI_API_KEY" in run["reason"] and "wrong-key" not in run["reason"]
-        assert "not verified" in engine("apply", "last", code=2).stderr
+        assert "not verified" in here("apply", "last", code=2).stderr
         with Client(right) as client:
             client.resume("last", write_scope="docs/*.md")
             assert client.load("last").task.write_scope == ("**", "docs/*.md")
-        assert json.loads(engine("watch", "last", "--json").stdout)["status"] == "done"
-        assert "not blocked" in engine("answer", "last", "More.", env=right, code=2).stderr
+        assert json.loads(here("watch", "last", "--json").stdout)["status"] == "done"
+        assert "not blocked" in here("answer", "last", "More.", code=2).stderr
 
 
 def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_path):
@@ -62,12 +62,12 @@ def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_pat
         "submit", "task.yaml", "task.yaml", "--replay", "replies.jsonl", "--json", cwd=folder
     ).stdout
     first, second = map(json.loads, runs.splitlines())
-    engine("export", tmp_path / "runs.gz", first["run_id"])
-    assert "Deleted 0 runs" in engine("gc").stdout
-    assert "ordered[middle - 1]" in engine("diff", second["run_id"]).stdout
-    assert "Deleted 2 runs" in engine("gc", "--older-than", "0").stdout
-    assert engine("import", tmp_path / "runs.gz").stdout.split() == [first["run_id"]]
-    assert json.loads(engine("show", "last", "--json").stdout) == first
+    here("export", tmp_path / "runs.gz", first["run_id"])
+    assert "Deleted 0 runs" in here("gc").stdout
+    assert "ordered[middle - 1]" in here("diff", second["run_id"]).stdout
+    assert "Deleted 2 runs" in here("gc", "--older-than", "0").stdout
+    assert here("import", tmp_path / "runs.gz").stdout.split() == [first["run_id"]]
+    assert json.loads(here("show", "last", "--json").stdout) == first
 
 
 def test_doctor_warns_of_a_verifier_that_confirms_anything():

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from engine import Client
-from tests.support.cli import engine, model_at, playing
+from tests.support.cli import engine, here, model_at, playing
 from tests.support.model_server import ModelServer
 
 
@@ -30,10 +30,10 @@ def test_a_real_defect_is_proved_and_mended_and_reaches_the_checkout_only_on_app
     first = run["ledgers"][0]
     assert (first["target"], first["resume_packet"]["next_allowed_action"]) == ("plan_v1", "revise_plan")
     assert statuses(run).count("evidence_backed_issue") == 1
-    assert json.loads(engine("show", "last", "--json").stdout) == run
-    assert "+    last = page_count(total, size)" in engine("diff", run["run_id"][:4]).stdout
+    assert json.loads(here("show", "last", "--json").stdout) == run
+    assert "+    last = page_count(total, size)" in here("diff", run["run_id"][:4]).stdout
     assert footer.read_text() == before
-    engine("apply", "last")
+    here("apply", "last")
     assert (
         subprocess.run([sys.executable, "-m", "unittest", "tests.test_footer"], cwd=footer.parent).returncode
         == 0
@@ -44,8 +44,8 @@ def test_correct_work_is_left_alone_by_a_false_alarm_and_a_suspicion(example):
     run = replayed(example("no-defect"))
     assert (run["status"], len(run["plans"]), run["usage"]["by_role"]["executor"]["calls"]) == ("done", 1, 1)
     assert set(statuses(run)) == {"false_alarm", "unresolved_suspicion"}
-    assert "might overflow" in engine("show", "last").stdout
-    assert "(ordered[middle - 1] + ordered[middle]) / 2" in engine("diff", "last").stdout
+    assert "might overflow" in here("show", "last").stdout
+    assert "(ordered[middle - 1] + ordered[middle]) / 2" in here("diff", "last").stdout
 
 
 def test_a_feature_meets_the_write_gate_a_split_and_a_rollback(example):

@@ -4,7 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import pytest
+
+from engine.cli import main
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(sys.executable).with_name("engine")
@@ -21,6 +29,21 @@ def engine(*arguments, code=0, cwd=None, env=(), program=PROGRAM):
         timeout=200,
     )
     assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def here(*arguments, code=0):
+    """The same in this process, which saves a second where nothing depends on having one's own."""
+    out, err = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with (
+        patch("sys.argv", ["engine", *map(str, arguments)]),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    done = SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.buffer.getvalue().decode())
+    assert ending.value.code == code, done.stdout + done.stderr
     return done
 
 

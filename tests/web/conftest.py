@@ -1,6 +1,8 @@
+import fcntl
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from selenium import webdriver
@@ -10,9 +12,12 @@ import engine
 
 @pytest.fixture
 def browser(tmp_path):
+    if installing := os.environ.get("REQUIRE_BROWSER"):
+        with Path(installing).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
     programs = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
     if not all(programs):
-        missing = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+        missing = pytest.fail if installing else pytest.skip
         missing("needs chromium and chromedriver on PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = programs[0]
