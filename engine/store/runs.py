@@ -3,8 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -23,7 +22,6 @@ from engine.store import embedded, keys, log, roster
 from engine.store.blobs import RunBlobs
 from engine.store.link import KEPT, READ_SECONDS, Link, Unavailable, connect, stamp
 from engine.store.log import Entry as Entry
-from engine.store.log import LeasedLog
 
 if TYPE_CHECKING:
     from engine.settings import Settings
@@ -184,17 +182,6 @@ class Store:
         if removed and not self._outside:
             self._ask(lambda: {"started": self.redis.bgrewriteaof()})
         return removed
-
-    @contextmanager
-    def open_log(self, run_id: str, *, seconds: float = 3600) -> Iterator[LeasedLog]:
-        """Hold the run's lease, with no heartbeat, to advance it in this process."""
-        leased = LeasedLog(self.link, self.load(run_id))
-        if not leased.acquire(seconds):
-            raise EngineError(f"Run {run_id} is held by a worker, or needs none.")
-        try:
-            yield leased
-        finally:
-            leased.release()
 
     def _newest(self, limit: int | None) -> list[str]:
         if limit is not None and limit <= 0:

@@ -15,6 +15,7 @@ from states import Services, take_step
 from tests.gate.samples import MENDED, PAGES
 from tests.support import replies
 from tests.support.bench import Bench, Script, write_files
+from tests.support.leases import open_log
 
 MEND = "sed -i 's|total // size|-(-total // size)|' src/pages.py"
 CHECK = "grep -q -- -total src/pages.py"
@@ -85,7 +86,7 @@ def test_an_agent_that_cannot_start_blocks_the_run_until_it_is_mended(bench):
 def test_an_attempt_that_was_recorded_is_not_run_again(bench, monkeypatch):
     run = bench(MEND)
     run.go(until=lambda run: run.state == "EXECUTE")
-    with monkeypatch.context() as patch, run.store.open_log(run.id) as log, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch, open_log(run.store, run.id) as log, pytest.raises(ZeroDivisionError):
         patch.setattr("states.probing.guards.trespasses", lambda *_: 1 / 0)
         take_step(log, Services(run.model, run.workspace(log.blobs), run.store.redis, run.settings))
     assert (run.go().status, len(attempts(run))) == ("done", 1)

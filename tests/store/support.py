@@ -12,6 +12,7 @@ from engine.core.moves import advance, halt
 from engine.core.task import Task
 from engine.store import embedded
 from engine.store.link import stamp
+from tests.support.leases import open_log
 
 QUEUE = "engine-test"
 
@@ -29,7 +30,7 @@ def replied(text="Yes.", key="k"):
 
 
 def block(store, run_id):
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         log.append(advance(log.run, halt(log.run, "Stuck.")))
 
 

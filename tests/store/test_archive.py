@@ -12,6 +12,7 @@ from engine.research import report_text
 from engine.store import Store, keys
 from engine.store.archive import export_runs, import_runs
 from tests.store.support import block, replied, submit, waiting
+from tests.support.leases import open_log
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.jsonl*"))
 LONG = "退款\u2028" * 2000
@@ -24,7 +25,7 @@ def empty():
 
 def blocked_run(store, *payloads):
     run_id = submit(store, "Mend\u2028the café.")
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         names = [log.blobs.put(payload) for payload in payloads]
         log.append([replied(LONG)])
     block(store, run_id)

@@ -12,6 +12,7 @@ import pytest
 from engine.errors import EngineError
 from engine.store import crew, embedded, open_store
 from tests.store.support import pids, processes, replied, submit, until
+from tests.support.leases import open_log
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,7 +39,7 @@ def test_a_home_may_have_a_long_and_odd_path(private):
 @pytest.mark.parametrize("victim", ["server", "keeper"])
 def test_a_killed_server_comes_back_with_every_commit(private, victim):
     store = open_store(private)
-    with store.open_log(submit(store)) as log:
+    with open_log(store, submit(store)) as log:
         log.append([replied()])
         before = processes(private.home)
         os.kill(pids(private.home, victim)[0], signal.SIGKILL)

@@ -6,9 +6,10 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from engine.core import steering
-from engine.errors import EngineError, Interrupted
+from engine.errors import Interrupted
 from engine.store.log import LeasedLog
 from tests.store.support import QUEUE, block, reconcile, replied, submit, waiting
+from tests.support.leases import open_log
 
 EXPIRED = -1
 
@@ -35,8 +36,6 @@ def test_a_run_has_one_holder(store):
     run_id = submit(store)
     assert lease(store, run_id)
     assert not lease(store, run_id)
-    with pytest.raises(EngineError, match="held by a worker"), store.open_log(run_id):
-        pass
 
 
 def test_a_step_that_outlasts_its_lease_is_committed_once(store):
@@ -75,7 +74,7 @@ def test_a_late_worker_keeps_its_reply_if_nobody_took_over(store):
 def test_a_worker_catches_up_with_what_was_committed_before_its_lease(store):
     run_id = submit(store)
     log = LeasedLog(store.link, store.load(run_id))
-    with store.open_log(run_id) as earlier:
+    with open_log(store, run_id) as earlier:
         earlier.append([replied()])
     assert log.acquire(60)
     assert log.run == earlier.run

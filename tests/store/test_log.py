@@ -12,11 +12,12 @@ from engine.errors import EngineError, InputError, Interrupted
 from engine.store import Store, keys
 from engine.store.log import LeasedLog, load
 from tests.store.support import QUEUE, block, replied, submit, waiting
+from tests.support.leases import open_log
 
 
 def test_a_run_is_the_fold_of_what_was_committed(store):
     run_id = submit(store)
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         log.append([replied(key="a"), replied(key="b")])
     assert store.load(run_id) == log.run
     entries = store.entries(run_id)
@@ -34,7 +35,7 @@ def test_a_run_is_the_fold_of_what_was_committed(store):
 )
 def test_any_text_comes_back_as_it_went_in(store, text):
     run_id = submit(store, goal=text)
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         log.append([replied(text)])
     first, second = (entry.event for entry in store.entries(run_id))
     assert (first.task.goal, second.reply.text) == (text, text)
@@ -44,7 +45,7 @@ def test_any_text_comes_back_as_it_went_in(store, text):
 def test_a_long_string_is_stored_once_for_all_runs(store):
     text = os.urandom(20_000).hex()
     for _ in range(2):
-        with store.open_log(submit(store)) as log:
+        with open_log(store, submit(store)) as log:
             log.append([replied(text, "a"), replied(text, "b")])
     assert len(store.redis.keys("engine:blob:*")) == 1
     assert all(len(fields[b"event"]) < 2000 for _, fields in store.redis.xrange(keys.log(log.run.id)))
@@ -53,7 +54,7 @@ def test_a_long_string_is_stored_once_for_all_runs(store):
 @pytest.mark.parametrize("data", [b"", b"z", b"text " * 50_000, bytes(range(256))], ids=len)
 def test_a_blob_is_readable_at_once_and_stored_with_the_next_commit(store, data):
     run_id = submit(store)
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         name = log.blobs.put(data)
         assert log.blobs.get(name) == data
         with pytest.raises(EngineError, match="missing"):
@@ -63,7 +64,7 @@ def test_a_blob_is_readable_at_once_and_stored_with_the_next_commit(store, data)
 
 
 def test_a_commit_is_one_round_trip_and_sends_a_blob_only_once(store, monkeypatch):
-    with store.open_log(submit(store)) as log:
+    with open_log(store, submit(store)) as log:
         sent, execute = [], store.redis.execute_command
         monkeypatch.setattr(store.redis, "execute_command", lambda *call: sent.append(call) or execute(*call))
         for _ in range(2):
@@ -91,7 +92,7 @@ def test_a_commit_whose_reply_was_lost_is_applied_once(store, monkeypatch):
     store.link.command("open")
     lose_next_reply(store, monkeypatch)
     run_id = submit(store)
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         lose_next_reply(store, monkeypatch)
         log.append([replied()])
         log.append([replied()])
@@ -116,7 +117,7 @@ def test_an_id_is_never_given_to_two_runs(store):
 
 def test_a_cancel_wins_over_the_worker_that_holds_the_run(store):
     run_id = submit(store)
-    with store.open_log(run_id) as log:
+    with open_log(store, run_id) as log:
         assert store.steer(run_id, steering.cancel).status == "cancelled"
         name = log.blobs.put(b"too late")
         with pytest.raises(Interrupted):
@@ -155,7 +156,7 @@ def test_a_resume_queues_the_run_and_carries_its_blobs(store):
 
 
 def test_steering_that_does_nothing_leaves_the_worker_alone(store):
-    with store.open_log(submit(store)) as log:
+    with open_log(store, submit(store)) as log:
         store.steer(log.run.id, lambda _: Outcome(None))
         log.append([replied()])
     assert log.run.seq == 2
@@ -194,7 +195,7 @@ def test_a_slice_ends_only_after_progress_and_only_if_another_run_waits(store):
 def test_summaries_come_newest_first_without_the_logs(store):
     began = time.time()
     first, second = submit(store, "一"), submit(store, "Two")
-    with store.open_log(first) as log:
+    with open_log(store, first) as log:
         log.append([replied()])
     store.redis.delete(keys.log(first), keys.log(second))
     newest, oldest = store.summaries()

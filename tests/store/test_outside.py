@@ -8,6 +8,7 @@ from redis import Redis
 from engine.errors import EngineError, InputError
 from engine.store import open_store
 from tests.store.support import free_port, outside_server, processes, replied, submit
+from tests.support.leases import open_log
 
 PASSWORD = "made/up@pass"
 IN_URL = "made%2Fup%40pass"
@@ -95,7 +96,7 @@ def test_a_redis_that_refuses_writes_is_a_clear_error_with_nothing_lost(
     with outside_server(tmp_path) as port:
         store = open_store(private.but(redis_url=f"redis://127.0.0.1:{port}"))
         operator = Redis("127.0.0.1", port)
-        with store.open_log(submit(store)) as log:
+        with open_log(store, submit(store)) as log:
             name = log.blobs.put(b"pending")
             operator.execute_command(*refuse.format(port=port).split())
             for attempt in (

@@ -11,6 +11,7 @@ from engine.settings import load_settings
 from engine.store import Store
 from engine.workspace import Workspace, capture
 from states import Services, take_step
+from tests.support.leases import open_log
 from tests.support.replies import ledger
 
 
@@ -91,7 +92,7 @@ class Bench:
 
     def go(self, until=lambda run: False):
         """Advance the run until it rests, or until the condition holds."""
-        with self.store.open_log(self.id) as log:
+        with open_log(self.store, self.id) as log:
             services = Services(self.model, self.workspace(log.blobs), self.store.redis, self.settings)
             while log.run.live and not until(log.run):
                 take_step(log, services)
