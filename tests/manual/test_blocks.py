@@ -147,6 +147,7 @@ def benchmark(script, folder, **env):
     return shell(script, folder, PYTHONPATH=str(ROOT), **env)
 
 
+@pytest.mark.benchmarks
 @pytest.mark.parametrize(
     ("script", "sizes", "row"),
     [
@@ -188,6 +189,7 @@ def test_the_evaluation(script, tmp_path):
     assert "| Defective, confirmed | 0/6" in output
 
 
+@pytest.mark.benchmarks
 @pytest.mark.parametrize(
     ("recalling", "judging"),
     [(block("research.md", "memory recall"), block("research.md", "memory judge"))],
