@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.evaluation.__main__ import main
 from benchmarks.evaluation.scores import wilson
+from engine.errors import InputError
 from tests.support.model_server import ModelServer
 from tests.support.sign import PROGRAM, eager_critic_and_obliging_executor
 
@@ -37,6 +38,20 @@ def test_the_arms_are_judged_by_tests_that_no_model_sees_and_a_resume_asks_nothi
     results.write_bytes(results.read_bytes()[:-10])
     main(arguments)
     assert (counts(capsys.readouterr().out), len(server.requests)) == (table, asked)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("", "the files hold 0"),
+        (json.dumps(PROGRAM | {"name": None}), ":1 has no text under the key 'name'"),
+        (json.dumps([PROGRAM]), ":1 is not a HumanEvalPack or QuixBugs record"),
+    ],
+)
+def test_unusable_data_is_refused_with_its_cause(server, tmp_path, data, cause):
+    (tmp_path / "programs.jsonl").write_text(data)
+    with pytest.raises(InputError, match=cause):
+        main([str(tmp_path / "out"), str(tmp_path / "programs.jsonl")])
 
 
 def test_the_interval():

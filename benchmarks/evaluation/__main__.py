@@ -76,6 +76,8 @@ def _plans(lab: Lab) -> list[Case]:
 
 def _programs(lab: Lab, options: argparse.Namespace) -> list[Case]:
     programs = [program for path in options.files for program in read_programs(path)]
+    if len(programs) <= options.skip:
+        raise InputError(f"No program is left: the files hold {len(programs)}, and --skip is {options.skip}.")
     random.Random(options.seed).shuffle(programs)
     return [
         {(program.name, version, arm): partial(try_program, lab, program, version, arm) for arm in ARMS}

@@ -22,10 +22,16 @@ def read_programs(path: Path) -> list[Program]:
     programs = []
     for number, line in enumerate(read_text(path, 2**28).split("\n"), 1):
         try:
-            programs += [_program(json.loads(line))] if line.strip() else []
-        except (ValueError, LookupError, TypeError) as error:
+            programs += [_program(_texts(json.loads(line)))] if line.strip() else []
+        except KeyError as error:
+            raise InputError(f"{path}:{number} has no text under the key {error}.") from None
+        except (ValueError, AttributeError) as error:
             raise InputError(f"{path}:{number} is not a HumanEvalPack or QuixBugs record: {error}") from None
     return programs
+
+
+def _texts(row: dict[str, object]) -> dict[str, str]:
+    return {key: value for key, value in row.items() if isinstance(value, str)}
 
 
 def _program(row: dict[str, str]) -> Program:
