@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class Frozen(BaseModel):
@@ -13,6 +13,11 @@ class Frozen(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
         return self.model_copy(update=changes)
+
+
+def short_form(key: str) -> Any:
+    """A validator by which a bare name stands for `{key: NAME}`."""
+    return model_validator(mode="before")(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 def digest(*parts: object) -> str:

@@ -1,11 +1,11 @@
 """An outside coding agent that takes the executor's place."""
 
 import shlex
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from engine.core.frozen import Frozen
+from engine.core.frozen import Frozen, short_form
 from engine.core.task import Access
 
 PresetName = Literal["mini-swe-agent", "aider", "claude", "codex"]
@@ -50,10 +50,7 @@ class OutsideExecutor(Frozen):
     minutes: float = Field(default=20, gt=0, description="Time for one attempt at a unit.")
     ignore: tuple[str, ...] = Field(default=(), description="Globs for new files that are not its work.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"preset": value} if isinstance(value, str) else value
+    _from_name = short_form("preset")
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

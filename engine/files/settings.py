@@ -2,13 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from engine.core.chat import Price, Role
-from engine.core.frozen import Frozen
+from engine.core.frozen import Frozen, short_form
 from engine.core.outside import OutsideExecutor
 
 TAVILY_URL = "https://api.tavily.com"
@@ -80,10 +80,7 @@ class Sized(Provider):
 class Override(Provider):
     """A departure from the default model. A bare name stands for `{model: NAME}`."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
+    _from_name = short_form("model")
 
     @model_validator(mode="after")
     def _key_names_its_endpoint(self) -> Self:
@@ -111,10 +108,7 @@ class SearchService(Frozen):
     base_url: Annotated[str, AfterValidator(valid_base_url)] | None = None
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"service": value} if isinstance(value, str) else value
+    _from_name = short_form("service")
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
