@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 from typing import assert_never
 
@@ -111,17 +112,11 @@ def _texts(tools: Tools, subject: Subject, path: str | None) -> list[str]:
 
 def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: Seen, need: Need) -> Seen:
     command = claim.evidence.command or ""
+    places = partial(_places, tools, subject, claim.evidence.path, line)
 
     def reproduce(purpose: str, snapshot: SnapshotId) -> CommandResult:
         seconds = tools.run.task.budget.reproduction_seconds
         return tools.shell(purpose, snapshot, [command], seconds=seconds)[0]
-
-    def places() -> Sequence[Locator]:
-        path = claim.evidence.path
-        # The diff shows all of a new file.
-        if not (path and line and _is_file(path)) or (subject.diff and not _texts(tools, subject, path)[-1]):
-            return subject.sources
-        return [excerpts.around(path, line, 30), *subject.sources]
 
     match need:
         case "result":
@@ -145,6 +140,13 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
             return seen.but(coherence=verifier.coherence(tools, subject, claim, places()))
         case _:
             assert_never(need)
+
+
+def _places(tools: Tools, subject: Subject, path: str | None, line: int | None) -> Sequence[Locator]:
+    if not (path and line and _is_file(path)):
+        return subject.sources
+    in_diff_whole = subject.diff and not tools.workspace.text(subject.before, path)
+    return subject.sources if in_diff_whole else [excerpts.around(path, line, 30), *subject.sources]
 
 
 def _without_the_code(tools: Tools, subject: Subject, evidence: Evidence, output: str) -> SnapshotId:
