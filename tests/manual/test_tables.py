@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 import engine
+from engine.research import report_text
 from tests.cli import scenes
 from tests.manual.pages import PAGES
 
@@ -58,7 +59,9 @@ def test_steering_a_blocked_run(on, command, tmp_path, monkeypatch):
 
 
 def test_reading_and_correcting_a_memory(on):
-    run = on(scenes.example("research-after", after=scenes.example("research-before")))
+    first = scenes.example("research-before")
+    assert "built on gRPC [E1]" in report_text(first.run)
+    run = on(scenes.example("research-after", after=first))
     results = {command: run(*typed(command)) for command in commands("research.md", "Command | Does")}
     assert [command for command, result in results.items() if result.exit_code or not result.stdout] == []
     history = json.loads(results["memory show ID --json"].stdout)
