@@ -47,7 +47,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no case after this long")
     parser.add_argument("--jobs", type=int, default=1, help="how many cases to try at once")
     options = parser.parse_args(arguments)
-    if min(options.jobs, 1 if options.programs is None else options.programs) < 1 or options.skip < 0:
+    if options.jobs < 1 or options.skip < 0 or (options.programs is not None and options.programs < 1):
         parser.error("--jobs and --programs must be at least 1, and --skip at least 0")
     if options.plans == bool(options.files):
         parser.error("give either data files or --plans")
