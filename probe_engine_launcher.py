@@ -50,9 +50,9 @@ def main() -> None:
     _claim_import_path()
     if len(sys.argv) == 3 and sys.argv[1] == "hook" and sys.argv[2] in ("claude", "codex", "gemini"):
         # An agent waits for this before each tool call, so it goes round the command line's imports.
-        from engine.gate import hook
+        from engine.hook import judge
 
-        sys.exit(hook.main(sys.argv[2]))
+        sys.exit(judge.main(sys.argv[2]))
     _enter("engine.cli")
 
 

@@ -17,8 +17,8 @@ from engine.settings import load_settings
 from engine.store import crew
 
 if TYPE_CHECKING:
+    from engine.core.advance import Outcome
     from engine.core.events import Options, Sandbox
-    from engine.core.moves import Outcome
     from engine.core.run import Run
     from engine.core.task import Task
     from engine.store import Entry, Store, Summary

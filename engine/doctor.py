@@ -94,7 +94,7 @@ def _verifier(client: Client, model: str | None) -> Iterator[tuple[Health, str]]
         return
     remedy = f"In {client.settings.file}, give `roles: verifier:` a stronger model, or set `verifier: none`."
     # The exam uses the verifier's real prompt, which belongs to the states.
-    command = probe_engine_launcher.command("states.probing.exam", model or "")
+    command = probe_engine_launcher.command("states.probe.known_claims", model or "")
     exam = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     result = json.loads(exam.stdout or '{"error": "The exam did not run."}')
     if "error" in result:

@@ -3,9 +3,9 @@
 from typing import Literal, Self
 
 from engine.core.chat import Usage
+from engine.core.code.plan import Plan
 from engine.core.frozen import Frozen
-from engine.core.ledger import Finding, Ledger, ResumePacket
-from engine.core.plan import Plan
+from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import Run, RunStatus
 from engine.core.task import Kind, Requirement
 from engine.research import report_text

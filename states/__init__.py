@@ -2,23 +2,13 @@
 
 from collections.abc import Callable
 
+from engine.core.advance import Outcome, advance, halt
 from engine.core.machine import State
-from engine.core.moves import Outcome, advance, halt
 from engine.core.ports import RunLog
 from engine.errors import Halt
-from states import (
-    assumed_defect_probe,
-    evidence_gathering,
-    execute,
-    execute_or_resume,
-    plan_draft,
-    probe_decision,
-    research,
-    review,
-    unit_decomposition,
-    verify_with_real_signal,
-    write_report,
-)
+from states.code import execute, execute_or_resume, plan_draft, unit_decomposition, verify_with_real_signal
+from states.probe import assumed_defect_probe, evidence_gathering, probe_decision
+from states.research import research, review, write_report
 from states.tools import Services, Tools
 
 __all__ = ["Services", "take_step"]

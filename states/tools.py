@@ -20,7 +20,7 @@ from engine.core.chat import Message, Profile, Reply, Request, Role, Usage
 from engine.core.events import CommandsRan, ModelReplied
 from engine.core.frozen import digest
 from engine.core.ports import Blobs, Model, RunLog
-from engine.core.research_events import LookedUp, LookUp
+from engine.core.research.events import LookedUp, LookUp
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.errors import Halt, IllegalMove
 from engine.llm import redact

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.support.fixtures"]
+
 gc.set_threshold(50_000)
 # Programs that are not on PATH are installed once, for all tests.
 os.environ.setdefault("ENGINE_TOOLS", str(Path(sys.prefix) / "tools"))

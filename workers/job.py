@@ -12,8 +12,8 @@ from rq import get_current_job
 
 import states
 from engine import llm
+from engine.core.advance import Outcome, advance, fail, halt
 from engine.core.machine import TABLES, next_state
-from engine.core.moves import Outcome, advance, fail, halt
 from engine.core.run import Run
 from engine.errors import EngineError, Interrupted
 from engine.settings import Settings

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from benchmarks.evaluation.lab import Lab
 from benchmarks.evaluation.programs import Program
 from benchmarks.evaluation.trial import Trial
-from engine.core.ledger import Gate, Status
+from engine.core.probe.ledger import Gate, Status
 from engine.core.snapshot import BASE, SnapshotId, Write
 from engine.core.task import Budget, Task
 from engine.errors import Halt
-from states.probing.subject import subject_of
-from states.roles.critic import find_defects
-from states.roles.executor import build
+from states.code.roles.executor import build
+from states.code.subject import subject_of
+from states.probe.roles.critic import find_defects
 
 CHECK = "python3 check.py"
 REPAIRS = 2

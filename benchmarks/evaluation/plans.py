@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from benchmarks.evaluation.arms import BUDGET
 from benchmarks.evaluation.lab import Lab
 from benchmarks.evaluation.trial import Trial
-from engine.core.ledger import Status
+from engine.core.probe.ledger import Status
 from engine.core.task import Task
 
 CASES: dict[str, Any] = YAML(typ="safe").load(Path(__file__).with_name("plans.yaml"))

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.chat import Request
-from engine.core.conclusion import Conclusion
 from engine.core.frozen import digest
-from engine.core.research import ResearchFinding
+from engine.core.research.conclusions import Conclusion
+from engine.core.research.findings import ResearchFinding
 from engine.llm.client import LiveModel
 from engine.llm.replies import UnusableReply, strict_schema
 from engine.settings import Settings
-from states.roles.judge import Comparison, comparison_prompt
+from states.research.roles.judge import Comparison, comparison_prompt
 from states.tools import understand
 
 Row = dict[str, str]

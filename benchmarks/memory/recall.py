@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from engine.core.conclusion import Lesson, Statement
 from engine.core.frozen import digest
+from engine.core.research.conclusions import Lesson, Statement
 from engine.research.memory import Memory
 from engine.research.recall import Embedder, recall
 from engine.settings import load_settings

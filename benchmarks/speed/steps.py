@@ -22,9 +22,9 @@ from unittest.mock import patch
 from benchmarks import workload
 from benchmarks.speed.harness import parser, print_machine, print_table
 from engine.core import steering
+from engine.core.advance import Outcome, advance
 from engine.core.events import CommandsRan, Moved, Submitted
 from engine.core.machine import State, Trigger
-from engine.core.moves import Outcome, advance
 from engine.core.ports import RunLog
 from engine.core.snapshot import BASE, CommandResult
 from engine.core.task import Task

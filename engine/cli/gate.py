@@ -11,7 +11,7 @@ import typer
 from engine.cli.options import Json, Model, Sandbox, as_typed, group
 from engine.cli.output import out
 from engine.errors import InputError
-from engine.gate.hosts import HOSTS
+from engine.hook.hosts import HOSTS
 
 commands, command = group("Gate")
 hook = typer.Typer(
@@ -59,7 +59,7 @@ def probe(
         "replay": replay,
         "sandbox": sandbox or "bubblewrap",
     }
-    argv = command_line("states.probing.command", json.dumps(order, default=str))
+    argv = command_line("states.probe.command", json.dumps(order, default=str))
     os.execv(argv[0], argv)
 
 
@@ -71,8 +71,8 @@ def check(
     ] = False,
 ) -> None:
     """Check cards' ledgers, with no model and no server."""
-    from engine.gate.card import Card
-    from engine.gate.check import problems
+    from engine.cards.card import Card
+    from engine.cards.check import problems
 
     worst = 0
     for path in cards:
@@ -81,7 +81,7 @@ def check(
             # A pass is the better proof of a probe, so with one the card need not hold the ledger.
             found = [] if tree and card.ledger is None else list(problems(card))
             if tree:
-                from engine.gate.granting import strays
+                from engine.cards.granting import strays
 
                 found += strays(card)
             worst = max(worst, bool(found))
@@ -99,7 +99,7 @@ def install(
     remove: Annotated[bool, typer.Option("--remove", help="Take the hook and the skill out again.")] = False,
 ) -> None:
     """Add the hook and the skill to the project in this folder."""
-    from engine.gate import install as installer
+    from engine.hook import install as installer
 
     project = Path.cwd()
     if project == Path.home().resolve():
@@ -114,7 +114,7 @@ def install(
 
 def _judge(context: typer.Context) -> None:
     """Judge the tool call on standard input. Exits 2 to deny it."""
-    from engine.gate.hook import main
+    from engine.hook.judge import main
 
     raise typer.Exit(main(context.info_name or ""))
 

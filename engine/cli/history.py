@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from engine.core.plan import Plan
+from engine.core.code.plan import Plan
 from engine.core.run import Run
 from engine.errors import InputError
 from engine.present import plans, story, words

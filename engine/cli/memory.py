@@ -12,7 +12,7 @@ from engine.cli.output import out, say
 from engine.errors import InputError
 
 if TYPE_CHECKING:
-    from engine.core.conclusion import Conclusion
+    from engine.core.research.conclusions import Conclusion
     from engine.research.memory import Memory
 
 Name = Annotated[str | None, typer.Option("--memory", metavar="NAME", help="Needed once there are several.")]

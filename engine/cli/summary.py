@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from engine.core.ledger import Finding
+from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.core.snapshot import CommandResult
 from engine.present import plans, words

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from engine.core.chat import Reply, Role, Speaker
+from engine.core.code.plan import ContextPack, Plan
+from engine.core.code.verification import Verification
 from engine.core.frozen import Frozen
-from engine.core.ledger import Claim, Ledger, ResumePacket
 from engine.core.machine import State, Trigger
-from engine.core.plan import ContextPack, Plan
-from engine.core.research_events import LookedUp, ResearchEvent
+from engine.core.probe.ledger import Claim, Ledger, ResumePacket
+from engine.core.research.events import LookedUp, ResearchEvent
 from engine.core.snapshot import Base, CommandResult, SnapshotId
 from engine.core.task import Access, Task
-from engine.core.verification import Verification
 
 Sandbox = Literal["bubblewrap", "none"]
 

@@ -5,11 +5,11 @@ from typing import assert_never
 
 from engine.core import events as e
 from engine.core.chat import Usage
-from engine.core.ledger import Action, Gate, Issue, Status
 from engine.core.machine import BLOCKED, Trigger
-from engine.core.research import Research
-from engine.core.research_events import Advance, LookedUp
-from engine.core.research_fold import advanced, reopened
+from engine.core.probe.ledger import Action, Gate, Issue, Status
+from engine.core.research.events import Advance, LookedUp
+from engine.core.research.findings import Research
+from engine.core.research.fold import advanced, reopened
 from engine.core.run import Run, Spent, Work
 from engine.core.task import Requirement
 from engine.errors import IllegalMove

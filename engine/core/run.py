@@ -3,15 +3,15 @@
 from typing import Literal
 
 from engine.core.chat import Role, Usage
+from engine.core.code.plan import ContextPack, Plan, Unit
+from engine.core.code.verification import Verification
 from engine.core.events import Blocked, Decided, Options, Recorded
 from engine.core.frozen import Frozen
-from engine.core.ledger import Action, Claim, Finding, Gate, Issue, Ledger, Status, TaskPointer
 from engine.core.machine import BLOCKED, FINAL, INITIAL, State
-from engine.core.plan import ContextPack, Plan, Unit
-from engine.core.research import Research
+from engine.core.probe.ledger import Action, Claim, Finding, Gate, Issue, Ledger, Status, TaskPointer
+from engine.core.research.findings import Research
 from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
 from engine.core.task import Requirement, Task
-from engine.core.verification import Verification
 
 RunStatus = Literal["queued", "running", "blocked", "done", "failed", "cancelled"]
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from engine.core.advance import Outcome
+from engine.core.code.scope import slip_in
 from engine.core.events import Ended, Options, Resumed
 from engine.core.machine import FINAL, Trigger
-from engine.core.moves import Outcome
 from engine.core.run import Run
-from engine.core.scope import slip_in
 from engine.core.task import Access
 from engine.errors import InputError
 

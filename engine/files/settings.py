@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from engine.core.chat import Price, Role
+from engine.core.code.outside import OutsideExecutor
 from engine.core.frozen import Frozen, short_form
-from engine.core.outside import OutsideExecutor
 
 TAVILY_URL = "https://api.tavily.com"
 

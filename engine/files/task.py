@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.core.scope import slip_in
+from engine.core.code.scope import slip_in
 from engine.core.task import Task
 from engine.errors import InputError
 from engine.files.documents import Document, Place, suggest

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.core.ledger import Finding
+from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 
 _REFUSED_PATH = re.compile(r"(.+?) (?:is|configures) .*write_scope")

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from engine.api import Client
+from engine.core.code.verification import Verification
 from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
 from engine.core.fold import fold, start
-from engine.core.ledger import CHECKS_PATH, PLAN_PATH, Action, Finding, Ledger, Status
 from engine.core.machine import BLOCKED, Edge
-from engine.core.quotes import find_quote
+from engine.core.probe.ledger import CHECKS_PATH, PLAN_PATH, Action, Finding, Ledger, Status
+from engine.core.probe.quotes import find_quote
 from engine.core.run import Run
 from engine.core.snapshot import BASE, CommandResult
-from engine.core.verification import Verification
 from engine.errors import EngineError, Halt, InputError
 from engine.present import advice, patches
 from engine.present.excerpt import Excerpt, SourceLine, around

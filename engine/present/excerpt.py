@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.core.quotes import find_quote
+from engine.core.probe.quotes import find_quote
 
 CONTEXT_LINES = 2
 LINE_LENGTH = 2000

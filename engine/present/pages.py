@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from engine.core.ledger import Status
+from engine.core.probe.ledger import Status
 from engine.present import diagram, plans, story, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.text import STATUS_TONES, plain

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from engine.core.ledger import Finding
-from engine.core.plan import Plan, Unit
+from engine.core.code.plan import Plan, Unit
+from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 
 

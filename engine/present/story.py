@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from engine.core import events as e
-from engine.core import research_events as r
-from engine.core.ledger import Ledger, Status
 from engine.core.machine import Trigger
 from engine.core.ports import Blobs
+from engine.core.probe.ledger import Ledger, Status
+from engine.core.research import events as r
 from engine.core.snapshot import CommandResult
 from engine.present import words
 from engine.present.plans import origin

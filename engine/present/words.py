@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from engine.core.chat import Usage
-from engine.core.ledger import Finding, Status
+from engine.core.probe.ledger import Finding, Status
 from engine.core.snapshot import CommandResult
 from engine.present.text import plain
 

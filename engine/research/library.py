@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from engine.core.ports import Blobs
-from engine.core.research import Source
+from engine.core.research.findings import Source
 from engine.research.extract import PAGE_END
 from engine.research.terms import terms
 

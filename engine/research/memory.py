@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from redis import Redis
 
-from engine.core.conclusion import Change, Conclusion, Defence, Lesson, Statement, wording
-from engine.core.research_events import Remembered
+from engine.core.research.conclusions import Change, Conclusion, Defence, Lesson, Statement, wording
+from engine.core.research.events import Remembered
 from engine.errors import EngineError, InputError
 from engine.research.terms import terms
 from engine.store.link import Link

@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from engine import llm
-from engine.core.conclusion import Conclusion
+from engine.core.research.conclusions import Conclusion
 from engine.research.memory import Memory, indexed
 from engine.research.terms import terms
 from engine.settings import Settings

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.core.conclusion import Conclusion
-from engine.core.research import Report, Research
+from engine.core.research.conclusions import Conclusion
+from engine.core.research.findings import Report, Research
 from engine.core.run import Run
 
 

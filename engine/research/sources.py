@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.core.ports import Blobs
-from engine.core.research import Source, Unread
+from engine.core.research.findings import Source, Unread
 from engine.llm import redact
 from engine.research.extract import Extracted, Format, Unreadable, extract
 from engine.research.fetch import Limits, fetch

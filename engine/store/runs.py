@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from redis import Redis, ResponseError
 
+from engine.core.advance import Outcome, advance
 from engine.core.events import Submitted
 from engine.core.fold import fold, start
 from engine.core.machine import State
-from engine.core.moves import Outcome, advance
 from engine.core.ports import Blobs
 from engine.core.run import Run, RunStatus
 from engine.core.task import Kind

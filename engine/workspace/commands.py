@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from engine.core.blanking import blank
-from engine.core.dependencies import is_dependency_file
+from engine.core.code.dependencies import is_dependency_file
 from engine.core.events import Sandbox
 from engine.core.frozen import digest
 from engine.core.snapshot import BASE, Base, CommandResult

@@ -7,7 +7,7 @@ import string
 import zlib
 from collections.abc import Iterator, Sequence
 
-from engine.core.diffs import shared_ends
+from engine.core.code.diffs import shared_ends
 from engine.workspace.secrets import is_secret
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.text import decode, printable

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from engine.core.diffs import shared_ends
+from engine.core.code.diffs import shared_ends
 from engine.core.snapshot import Delete, Edit, Replace, SnapshotId, Write
 from engine.workspace.ignore import is_generated
 from engine.workspace.secrets import is_secret

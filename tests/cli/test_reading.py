@@ -8,7 +8,7 @@ import pytest
 
 from engine import validate
 from engine.cli import main
-from engine.core import moves
+from engine.core import advance as moves
 from engine.core.events import Options, Submitted
 from engine.errors import InputError
 from engine.present import story

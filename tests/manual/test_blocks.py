@@ -9,10 +9,10 @@ import pytest
 from benchmarks import workload
 from engine import Client
 from engine.settings import load_settings
-from tests.gate.samples import CARD, FILES, MENDED
 from tests.manual.pages import PAGES, blocks, filled, shell
 from tests.store.support import outside_server
 from tests.support.bench import write_files
+from tests.support.cards import CARD, FILES, MENDED
 from tests.support.cli import ROOT, model_at
 from tests.support.model_server import ModelServer, Raw
 from tests.support.replies import ledger, verdict

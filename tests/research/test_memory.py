@@ -10,8 +10,8 @@ from engine.research import recall as recalling
 from engine.research.memory import Memory
 from engine.research.recall import embedder_of, recall
 from engine.settings import load_settings
-from tests.research.support import lesson
 from tests.support.model_server import ModelServer, Raw
+from tests.support.research import lesson
 
 
 def recalled(memory, text, **more):

@@ -9,7 +9,7 @@ import time
 import fakeredis
 import pytest
 
-from engine.core.research import Source
+from engine.core.research.findings import Source
 from engine.errors import InputError, Interrupted
 from engine.files.task import load_task
 from engine.research import fetch as fetching
@@ -19,8 +19,8 @@ from engine.research.fetch import Limits, fetch, is_public
 from engine.research.library import Library
 from engine.settings import load_settings
 from engine.store import Store
-from tests.research.support import pdf, site
 from tests.support.bench import write_files
+from tests.support.research import pdf, site
 
 LIMITS = Limits(seconds=10, megabytes=0.1)
 CHINESE = "灯笼协议的所有消息都使用统一的格式，客户端必须在第一个请求中提供令牌。"

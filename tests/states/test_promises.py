@@ -13,8 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from engine.core import events, steering
 from engine.core.fold import fold, start
-from engine.core.ledger import Status
 from engine.core.machine import Trigger
+from engine.core.probe.ledger import Status
 from engine.errors import Halt, Interrupted
 from tests.support import replies as say
 from tests.support.bench import Bench, Script, write_files

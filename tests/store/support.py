@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from engine.core.advance import advance, halt
 from engine.core.chat import Reply, Usage
 from engine.core.events import ModelReplied, Submitted
-from engine.core.moves import advance, halt
 from engine.core.task import Task
 from engine.store import embedded
 from engine.store.link import stamp

@@ -6,8 +6,8 @@ import pytest
 from redis import ConnectionError
 
 from engine.core import steering
+from engine.core.advance import Outcome
 from engine.core.events import Options
-from engine.core.moves import Outcome
 from engine.errors import EngineError, InputError, Interrupted
 from engine.store import Store, keys
 from engine.store.log import LeasedLog, load

@@ -1,0 +1,121 @@
+"""What a probe of a card or a diff comes to, and its forms: text, YAML, JSON, and the card's own ledger."""
+
+import json
+import sys
+from io import StringIO
+from textwrap import indent
+from typing import Any, Literal
+
+from ruamel.yaml import YAML
+
+from engine.cards.card import LEDGER, Card
+from engine.core.frozen import Frozen
+from engine.core.probe.ledger import Finding, Ledger, Status
+from engine.view import UsageView
+
+EXIT_CODES = {"passed": 0, "failed": 1, "blocked": 3}
+
+_LEADING = ("id", "status", "defect_class", "level", "claim", "evidence", "proposed_action")
+_INTERNAL = ("mark", "subject")
+_OUTPUT_KEPT = 1000
+
+
+class Verdict(Frozen):
+    status: Literal["passed", "failed", "blocked"]
+    decision: str
+    reason: str
+    question: str | None = None
+    may_write: tuple[str, ...] = ()
+    """The scope of the pass, if one was granted."""
+    scripted: bool
+    usage: UsageView
+    probe_ledger: Ledger
+
+
+def as_data(verdict: Verdict) -> dict[str, Any]:
+    """The ledger has the keys of the design first, and none that is empty."""
+    ledger = verdict.probe_ledger.model_dump(mode="json", exclude_none=True, exclude={"pointer"})
+    ledger["findings"] = [
+        {key: finding[key] for key in (*_LEADING, *finding) if key not in _INTERNAL}
+        for finding in ledger["findings"]
+    ]
+    for result in (finding["result"] for finding in ledger["findings"] if "result" in finding):
+        result["output"] = result["output"][-_OUTPUT_KEPT:]
+        del result["after"], result["seconds"], result["command"]
+    return verdict.model_dump(mode="json") | {LEDGER: ledger}
+
+
+def as_yaml(data: dict[str, Any]) -> str:
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.default_flow_style, yaml.width = False, sys.maxsize
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    # On one line, a model's text can end neither a fenced block nor the front matter.
+    yaml.representer.add_representer(str, _represent)
+    yaml.dump(data, text)
+    return text.getvalue()
+
+
+def _represent(representer: Any, text: str) -> Any:
+    return representer.represent_scalar("tag:yaml.org,2002:str", text, None if text.isprintable() else '"')
+
+
+def as_text(verdict: Verdict) -> str:
+    ledger = verdict.probe_ledger
+    depth = f"full probe ({'; '.join(ledger.risk)})" if ledger.risk else "light probe"
+    lines = [f"{ledger.target}: {depth}{', on scripted replies' * verdict.scripted}", ""]
+    for finding in sorted(ledger.findings, key=lambda finding: finding.status is not Status.ISSUE):
+        lines.append(f"{finding.id} {finding.status} ({finding.defect_class}): {_one_line(finding.claim)}")
+        lines += [indent(line, "   ") for line in _details(finding)]
+    lines += ["", f"{verdict.status.capitalize()}. {_one_line(verdict.reason)}"]
+    if verdict.question:
+        lines.append(f"Ask the user: {_one_line(verdict.question)}")
+    if packet := ledger.resume_packet:
+        back = f"{', '.join(packet.return_to.requirements)} of plan version {packet.plan_version}"
+        lines.append(
+            f"Return to {back}. Next allowed action: {packet.next_allowed_action} ({verdict.decision})."
+        )
+    if verdict.may_write:
+        lines.append(f"Until the plan changes, the hook allows writes to {', '.join(verdict.may_write)}.")
+    return "\n".join(lines)
+
+
+def _details(finding: Finding) -> list[str]:
+    evidence, lines = finding.evidence, []
+    if evidence.quote:
+        lines.append(f"{evidence.path}{f':{finding.line}' if finding.line else ''}: {evidence.quote}")
+    if evidence.case:
+        lines.append(f"Case: {evidence.case}")
+    if evidence.command:
+        lines.append(f"$ {evidence.command}")
+    if finding.result and finding.status is Status.ISSUE:
+        lines.append(finding.result.output.strip()[-_OUTPUT_KEPT:])
+    return [*lines, f"{f'{evidence.requirement}: ' if evidence.requirement else ''}{finding.reason}"]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def with_ledger(card: Card, verdict: Verdict) -> str:
+    """The card's text, with this ledger in place of any that it had."""
+    data, text = {LEDGER: as_data(verdict)[LEDGER]}, card.text
+    block, span = as_yaml(data).rstrip("\n"), card.ledger_span
+    keys = [key for key, _ in card.keys.values()]
+    head = card.in_place(card.head)
+    margin = head[head.rfind("\n", 0, keys[0].start) + 1 : keys[0].start] if keys else ""
+    in_braces = head.lstrip().startswith("{")
+    if in_braces:
+        block = json.dumps(data, indent=2, ensure_ascii=False)[1:-1].strip()
+    else:
+        block = block.replace("\n", f"\n{margin}") if span or card.is_data else block
+    if span:
+        return text[: span.start] + block + text[span.end :]
+    if card.fence:
+        return text[: card.fence.start("text")] + as_yaml(data) + text[card.fence.end("text") :]
+    if not card.is_data:
+        return f"{text.rstrip()}\n\n```yaml\n{as_yaml(data)}```\n"
+    if in_braces:
+        return f"{text[: text.rindex('}')].rstrip().removesuffix(',')},\n  {block}\n}}\n"
+    kept = text.rstrip().removesuffix("\n...").removesuffix("\n---")
+    return f"{kept}\n{margin}{block}\n"

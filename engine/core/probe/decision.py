@@ -1,0 +1,83 @@
+"""What follows a probe. Pure: no model has a say here."""
+
+from typing import NamedTuple
+
+from engine.core.machine import Trigger
+from engine.core.probe.closure import carried_out, outlived_revision
+from engine.core.probe.ledger import Action, Finding, Gate, Status
+from engine.core.run import Run
+
+
+class Decision(NamedTuple):
+    choice: Trigger
+    reason: str
+    rollback: bool = False
+    question: str | None = None
+
+
+def decide(run: Run) -> Decision:
+    """The first rule that matches wins, and a choice whose limit is spent becomes `blocked`."""
+    issues = [issue.finding for issue in run.issues if not carried_out(run, issue)]
+    budget, work, ledger = run.task.budget, run.work, run.ledgers[-1]
+
+    def bound_to(action: Action) -> list[Finding]:
+        return [finding for finding in issues if finding.action is action]
+
+    if found := bound_to(Action.ASK_USER):
+        return Decision(Trigger.BLOCKED, f"Only you can settle {_name(found)}", question=found[0].question)
+
+    if found := bound_to(Action.ROLL_BACK):
+        return _replan(run, Trigger.PATCH_PLAN, f"The approach is wrong: {_name(found)}", rollback=True)
+    if found := [finding for finding in bound_to(Action.REVISE) if outlived_revision(run, finding)]:
+        return _replan(run, Trigger.PATCH_PLAN, f"A revision did not mend {_name(found)}", rollback=True)
+
+    if found := bound_to(Action.DROP_PENDING):
+        if work.attempts + 1 >= budget.attempts and not _just_resumed(run):
+            return _spent("attempts", budget.attempts, _name(found))
+        return Decision(Trigger.REPAIR, f"The pending changes are dropped: {_name(found)}")
+
+    verified = run.gate is Gate.HANDOFF or (run.gate is Gate.IMPASSE and work.repair_from is not None)
+    if verified and (found := [finding for finding in run.repairs_due if finding in issues]):
+        if work.repairs >= budget.repairs:
+            return _spent(
+                "repairs", budget.repairs, f"{_name(found)} Reproduction: {found[0].evidence.command}"
+            )
+        return Decision(Trigger.REPAIR, f"Reproduced {_name(found)}")
+
+    if found := bound_to(Action.SPLIT):
+        return _replan(run, Trigger.SPLIT, f"A unit does too much: {_name(found)}")
+    if found := bound_to(Action.REVISE):
+        return _replan(run, Trigger.PATCH_PLAN, f"The plan must answer {_name(found)}")
+    if added := run.plan.uncovered(run.requirements):
+        return _replan(run, Trigger.PATCH_PLAN, f"The plan must take in your answer, {added[0].id}.")
+
+    if work.stuck:
+        why = work.obstacle.claim if work.obstacle else _name(bound_to(Action.PASS_CHECK))
+        if run.unit.id in run.split_units:
+            return Decision(Trigger.BLOCKED, f"Unit {run.unit.id} is stuck, even after a split. {why}")
+        return _replan(run, Trigger.SPLIT, f"Unit {run.unit.id} is stuck. {why}")
+
+    suspicions = ledger.with_status(Status.SUSPICION)
+    if suspicions and ledger.risk and not ledger.gathered:
+        return Decision(Trigger.NEEDS_EVIDENCE, f"High-risk work, and unproven: {_name(list(suspicions))}")
+
+    return Decision(Trigger.PASS, "No issue was proved.")
+
+
+def _just_resumed(run: Run) -> bool:
+    return run.decision is not None and run.decision.decision is Trigger.BLOCKED
+
+
+def _replan(run: Run, choice: Trigger, reason: str, *, rollback: bool = False) -> Decision:
+    limit = run.task.budget.plan_versions
+    if run.spent.plan_versions >= limit:
+        return _spent("plan_versions", limit, reason)
+    return Decision(choice, reason, rollback)
+
+
+def _spent(name: str, limit: int, evidence: str) -> Decision:
+    return Decision(Trigger.BLOCKED, f"budget.{name} ({limit}) is spent. {evidence}")
+
+
+def _name(findings: list[Finding]) -> str:
+    return " ".join(f"{finding.id}: {finding.claim}" for finding in findings)

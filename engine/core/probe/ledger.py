@@ -1,0 +1,138 @@
+"""What a probe records: claims, graded findings, the ledger and its resume packet."""
+
+from enum import StrEnum
+from typing import Literal
+
+from engine.core.code.plan import Locator
+from engine.core.frozen import Frozen, digest
+from engine.core.machine import State
+from engine.core.snapshot import CommandResult, SnapshotId
+
+DefectClass = Literal[
+    "requirement_loss", "interface_mismatch", "hidden_state", "test_gap", "overreach", "unsafe_side_effect"
+]
+Level = Literal["unit", "plan"]
+ProposedAction = Literal["patch_plan", "add_test", "split_unit", "watchlist", "no_change"]
+Basis = Literal["detector", "located", "reproduced", "regression"]
+NextAction = Literal["execute", "revise_plan", "gather_evidence"]
+
+PLAN_PATH = "<plan>"
+"""The path under which evidence quotes the plan."""
+
+CHECKS_PATH = "<checks>"
+"""The path under which evidence quotes the output of checks."""
+
+
+class Gate(StrEnum):
+    PLAN = "plan"
+    WRITE = "write"
+    HANDOFF = "handoff"
+    IMPASSE = "impasse"
+    """Not a checkpoint on the way: the unit's attempts are spent, or the executor cannot go on."""
+
+
+class Status(StrEnum):
+    ISSUE = "evidence_backed_issue"
+    FALSE_ALARM = "false_alarm"
+    SUSPICION = "unresolved_suspicion"
+
+
+class Action(StrEnum):
+    """What the engine binds an issue to. The issue stays open until this is carried out."""
+
+    ASK_USER = "ask_user"
+    ROLL_BACK = "roll_back"
+    DROP_PENDING = "drop_pending"
+    REPAIR = "repair"
+    SPLIT = "split"
+    REVISE = "revise"
+    PASS_CHECK = "pass_check"
+
+
+class Evidence(Frozen):
+    requirement: str | None = None
+    path: str | None = None
+    quote: str | None = None
+    command: str | None = None
+    prediction: str | None = None
+    case: str | None = None
+
+
+class Claim(Frozen):
+    """A model's word, before the engine has checked any of it."""
+
+    defect_class: DefectClass
+    claim: str
+    evidence: Evidence
+    mark: Literal["pass", "issue", "watchlist"]
+    level: Level = "unit"
+    proposed_action: ProposedAction
+    question: str | None = None
+
+
+class Finding(Claim):
+    """A claim, graded."""
+
+    id: str
+    status: Status
+    reason: str
+    basis: Basis | None = None
+    action: Action | None = None
+    line: int | None = None
+    """Where the engine found the quote."""
+    result: CommandResult | None = None
+    """What the engine saw when it ran the evidence's command."""
+    subject: str = ""
+    """Names the content that the evidence was checked against."""
+    regrades: str | None = None
+    """The suspicion that this finding takes the place of."""
+
+
+def evidence_id(claim: Claim) -> str:
+    """Equal for claims that rest on the same evidence, however they are worded."""
+    evidence = claim.evidence
+    quote = " ".join((evidence.quote or "").split())
+    case = None if quote or evidence.command else evidence.case
+    return digest(claim.defect_class, evidence.requirement, evidence.path, quote, evidence.command, case)
+
+
+class TaskPointer(Frozen):
+    """Where the work stood when it was interrupted."""
+
+    requirements: tuple[str, ...]
+    plan_version: int | None
+    unit: str | None
+    snapshot: SnapshotId
+    sources_read: tuple[Locator, ...]
+    write_scope: tuple[str, ...]
+
+
+class ResumePacket(Frozen):
+    return_to: TaskPointer
+    plan_version: int | None
+    next_allowed_action: NextAction
+    state: State
+    """The only state that the run may enter next."""
+
+
+class Ledger(Frozen):
+    target: str
+    gate: Gate
+    assumption: str = "there may be a serious defect"
+    risk: tuple[str, ...] = ()
+    """Why the work is high risk. Empty for low risk, which gets the light probe."""
+    pointer: TaskPointer
+    findings: tuple[Finding, ...]
+    gathered: bool = False
+    """Whether this is the second look at an earlier ledger's suspicions."""
+    resume_packet: ResumePacket | None = None
+
+    def with_status(self, status: Status) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.status is status)
+
+
+class Issue(Frozen):
+    """A confirmed finding that is still open, and where the work stood when it was raised."""
+
+    finding: Finding
+    pointer: TaskPointer

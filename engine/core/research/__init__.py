@@ -1,0 +1,1 @@
+"""A research task's rules: findings, conflicts with memory, and conclusions."""

@@ -1,0 +1,53 @@
+"""How each event of a research run changes what the run knows."""
+
+from typing import assert_never
+
+from engine.core.research import events as e
+from engine.core.research.findings import Conflict, Research, Source, Unread
+
+
+def advanced(research: Research, event: e.Advance) -> Research:
+    match event:
+        case e.SourcesRead():
+            return _with_sources(research, event.sources, event.unread).but(sources_read=event.complete)
+        case e.FindingsRecorded():
+            return _with_sources(research, event.sources, event.unread).but(
+                findings=(*research.findings, *event.findings),
+                searched=research.searched | {event.topic},
+                gaps=(*research.gaps, event.gap) if event.gap else research.gaps,
+            )
+        case e.ConflictWeighed(settlement=settlement):
+            old = next(conflict for conflict in research.conflicts if conflict.id == event.conclusion)
+            weighed = old.but(settlement=settlement, question=settlement.question or old.question)
+            return _with_conflicts(research, weighed)
+        case e.ReportDrafted():
+            return research.but(report=event.report, reviewed=False)
+        case e.FactsReviewed():
+            return _with_conflicts(research, *event.conflicts).but(
+                compared=len(research.findings), judgements=(*research.judgements, *event.judgements)
+            )
+        case e.TextReviewed():
+            return research.but(reviews=(*research.reviews, event.faults), reviewed=True)
+        case e.Remembered():
+            return research.but(remembered=True)
+        case _:
+            assert_never(event)
+
+
+def reopened(research: Research) -> Research:
+    """A round of re-research looks into every unresolved conflict anew."""
+    unresolved = research.unresolved
+    research = _with_conflicts(research, *(conflict.but(settlement=None) for conflict in unresolved))
+    return research.but(searched=research.searched - {conflict.id for conflict in unresolved})
+
+
+def _with_sources(research: Research, sources: tuple[Source, ...], unread: tuple[Unread, ...]) -> Research:
+    sources = (*research.sources, *sources)
+    read = {source.origin for source in sources}
+    failed = {each.origin: each for each in (*research.unread, *unread) if each.origin not in read}
+    return research.but(sources=sources, unread=tuple(failed.values()))
+
+
+def _with_conflicts(research: Research, *conflicts: Conflict) -> Research:
+    by_id = {conflict.id: conflict for conflict in (*research.conflicts, *conflicts)}
+    return research.but(conflicts=tuple(by_id.values()))

@@ -1,0 +1,1 @@
+"""What raises claims without a model."""

@@ -1,0 +1,1 @@
+"""A code task's own states."""

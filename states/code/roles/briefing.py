@@ -1,0 +1,38 @@
+"""What an executor is told: its context pack, and what the engine has seen since. Never a transcript."""
+
+from engine.core.code.plan import Locator
+from engine.core.probe.ledger import Action
+from engine.errors import IllegalMove
+from states import excerpts
+from states.code import guards
+from states.tools import Tools
+
+_MOST_PLACES = 8
+
+
+def variables(tools: Tools) -> dict[str, object]:
+    """The variables of `briefing.j2`."""
+    run, workspace = tools.run, tools.workspace
+    if (pack := run.work.pack) is None:
+        raise IllegalMove("a unit starts from a context pack")
+    writable = guards.writable(run)
+    whole = excerpts.short_files(workspace, run.snapshot, pack.unit.files, 300)
+    moved = workspace.changed(run.plan.snapshot, run.snapshot)  # The plan's line numbers no longer fit these.
+    places: list[Locator] = [
+        *whole,
+        *(place for place in run.plan.sources_read if place.path not in moved),
+        *(place.but(start=max(1, place.start - 5), end=place.end + 5) for place in pack.built[:_MOST_PLACES]),
+    ]
+    # A new file's diff would only repeat its source.
+    new = {place.path for place in whole if workspace.content(pack.snapshot, place.path) is None}
+    edited = [path for path in workspace.changed(pack.snapshot, run.snapshot) if path not in new]
+    return {
+        "run": run,
+        "pack": pack,
+        "writable": writable,
+        "checks": dict.fromkeys((pack.unit.check, *(run.task.verify if run.on_last_unit else ()))),
+        "diff": workspace.diff(pack.snapshot, run.snapshot, paths=edited) if edited else "",
+        "excerpts": excerpts.show(workspace, run.snapshot, places, tools.room("executor", 0.3, 8000)),
+        "refused": [issue.finding for issue in run.issues if issue.finding.action is Action.DROP_PENDING],
+        "room": tools.room("executor", 0.15, 3000),
+    }

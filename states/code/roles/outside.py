@@ -1,0 +1,108 @@
+"""An outside agent as the executor: one command for each attempt, of which only the diff is kept."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from copy import copy
+
+from engine.core.blanking import SHORTEST_SECRET, blank
+from engine.core.code.outside import OutsideExecutor
+from engine.core.code.scope import matches
+from engine.core.events import Built
+from engine.core.memory_log import MemoryBlobs
+from engine.core.snapshot import CommandResult, SnapshotId
+from engine.errors import Halt
+from engine.llm.context import clip
+from engine.workspace import Workspace
+from engine.workspace.environment import secret_values
+from engine.workspace.tree import File
+from states.code import guards
+from states.code.roles import briefing
+from states.prompts import opening
+from states.tools import Tools
+
+_LONGEST_PACK = 120_000
+"""In bytes. Linux takes no longer variable or argument."""
+_HAND_OVER = """\
+ENGINE_PACK=$(mktemp) && export ENGINE_PACK && printf %s "$ENGINE_PACK_TEXT" >"$ENGINE_PACK" || exit 126
+unset ENGINE_PACK_TEXT
+exec <"$ENGINE_PACK"
+set -- {files}
+{command}"""
+
+
+def delegate(tools: Tools, agent: OutsideExecutor) -> Built:
+    """One attempt at the unit in hand. It is verified whatever the agent says of it, even out of time."""
+    snapshot, lent = tools.run.snapshot, copy(tools)
+    lent.services = tools.services._replace(workspace=_AgentWorkspace(tools, agent))
+    (result,) = lent.shell("outside executor", snapshot, [agent.shell_line], seconds=agent.minutes * 60)
+    if result.exit_code and not result.timed_out and result.after == snapshot:
+        # Not installed, or refused by its provider: more attempts and a new plan would mend neither.
+        raise Halt(
+            f"The outside executor changed nothing, and exited with {result.exit_code}. Check `executor` in "
+            f"{tools.services.settings.file}: its program must be on PATH, and `access` must grant the "
+            f"network and its key.\n{clip(result.output.strip(), 300)}",
+            afresh=True,
+        )
+    return Built(snapshot=result.after, finished=True)
+
+
+def _pack(tools: Tools) -> str:
+    variables = briefing.variables(tools)
+    # The agent can read the files for itself. It could not recover a requirement that was cut.
+    for shown in (variables, variables | {"excerpts": "", "diff": ""}):
+        text = "\n\n".join(message.text for message in opening("code/roles/outside", **shown))
+        data = text.replace("\0", "").encode(errors="replace")
+        if len(data) <= _LONGEST_PACK:
+            return data.decode()
+    raise Halt(f"The unit's context pack is over {_LONGEST_PACK:,} bytes, too long for an outside executor.")
+
+
+class _AgentWorkspace(Workspace):
+    """Holds all that the agent writes in memory, so that the run stores only what has been sifted."""
+
+    def __init__(self, tools: Tools, agent: OutsideExecutor) -> None:
+        run, services = tools.run, tools.services
+        self._tools, self._agent = tools, agent
+        super().__init__(
+            tools.workspace.base,
+            home=services.settings.home,
+            blobs=MemoryBlobs(behind=tools.workspace.blobs),
+            run_id=run.id,
+            task=run.task,
+            sandbox=run.options.sandbox,
+            stop=services.stop,
+        )
+
+    def run(
+        self, snapshot: SnapshotId, commands: Sequence[str], *, seconds: float, **_: object
+    ) -> tuple[CommandResult, ...]:
+        """With the agent's access in place of the task's, which unprobed changes must not meet."""
+        (command,) = commands
+        files = [path for path in guards.writable(self._tools.run) if "*" not in path]
+        script = _HAND_OVER.format(files=shlex.join(files), command=command)
+        env = {"ENGINE_PACK_TEXT": _pack(self._tools)}
+        (result,) = super().run(snapshot, [script], seconds=seconds, env=env, access=self._agent.access)
+        after = self._tools.workspace.open(snapshot).with_files(self._work(snapshot, result.after))
+        return (result.but(command=command, output=blank(result.output, self._keys()), after=after),)
+
+    def _work(self, before: SnapshotId, after: SnapshotId) -> dict[str, File | None]:
+        work, planned = {}, guards.writable(self._tools.run)
+        keys = [os.fsencode(key) for key in self._keys()]
+        for path in self.changed(before, after):
+            old, file = self.content(before, path), self.open(after).file(path)
+            new = file.data if file else b""
+            if old is None and path not in planned and matches(self._agent.droppings, path):
+                continue
+            if any(key in new + os.fsencode(path) and key not in (old or b"") for key in keys):
+                raise Halt(
+                    f"The outside executor wrote a key into {blank(path, self._keys())}, so none of its "
+                    "work was kept. Resuming starts the attempt again.",
+                    afresh=True,
+                )
+            work[path] = file
+        return work
+
+    def _keys(self) -> list[str]:
+        granted = {name: os.environ[name] for name in self._agent.access.env if name in os.environ}
+        return [key for key in secret_values(granted) if len(key) >= SHORTEST_SECRET]

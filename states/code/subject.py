@@ -1,0 +1,73 @@
+"""What each gate puts before the critic."""
+
+from engine.core.code.tally import failing_tests
+from engine.core.code.verification import Verification
+from engine.core.probe import risk
+from engine.core.probe.ledger import Gate
+from engine.core.probe.subject import Subject
+from engine.core.snapshot import BASE, CommandResult
+from states import excerpts
+from states.code import guards
+from states.research import sources as shelves
+from states.tools import Tools
+
+
+def subject_of(tools: Tools) -> Subject:
+    run, plan = tools.run, tools.run.plan
+    subject = Subject(
+        gate=run.gate,
+        target=f"plan_v{plan.plan_version}",
+        goal=run.task.goal,
+        requirements=run.requirements,
+        plan=plan.as_text(),
+        snapshot=run.pointer.snapshot,
+        files=plan.files,
+    )
+    if run.task.kind == "research":
+        # Reading about payments or passwords changes neither, so only the user can make research high risk.
+        listed = shelves.overview(tools, tools.room("critic", 0.15, 1500))
+        return subject.but(kind="research", risk=risk.assess(run.task, ()), checks=listed)
+    if run.gate is Gate.PLAN:
+        checks = "\n".join(map(_on_base, run.baseline or ()))
+        if run.task.write_scope:
+            checks += f"\nOnly these may be written: {', '.join(run.task.write_scope)}"
+        sources = (*plan.sources_read, *excerpts.small_repository(tools.workspace, subject.snapshot))
+        return subject.but(risk=risk.assess(run.task, run.units_left), sources=sources, checks=checks)
+
+    workspace, after = tools.workspace, subject.snapshot
+    before = run.snapshot if run.gate is Gate.WRITE else run.progress.snapshot
+    if before == after:
+        before = BASE  # A unit that changed nothing vouches for the work so far.
+    changes = guards.changes(workspace, before, after)
+    subject = subject.but(
+        before=before,
+        diff=workspace.diff(before, after, context=8),
+        risk=risk.assess(run.task, [run.unit], changes),
+        files=tuple(dict.fromkeys((*workspace.changed(BASE, after), *plan.files))),
+    )
+    if len(plan.units) > 1:
+        subject = subject.but(
+            plan=f"{subject.plan}\nThe unit in hand is {run.unit.id}. Later ones are not due."
+        )
+    if run.gate is Gate.IMPASSE:
+        return subject.but(risk=(), sources=plan.sources_read, checks=_checks(run.work.failed))
+    if run.gate is Gate.WRITE:
+        return subject.but(target=f"diff_{after[:8]}")
+    # The diff says all that the plan of a lone unit would, except what it takes for granted.
+    assumed = "\n".join(f"Assumes: {text}" for text in plan.assumptions)
+    shown = subject.plan if len(plan.units) > 1 else assumed
+    return subject.but(target=f"diff_{after[:8]}", plan=shown, checks=_checks(run.verification))
+
+
+def _on_base(result: CommandResult) -> str:
+    names = ", ".join(sorted(failing_tests(result.output))[:5])
+    now = "passes now" if result.passed else f"fails now: {names}" if names else "fails now"
+    return f"Must pass at the end: {result.command} ({now})"
+
+
+def _checks(verification: Verification | None) -> str:
+    if verification is None:
+        return ""
+    results = (check.result for check in verification.checks)
+    lines = (f"passed: {r.command}" if r.passed else f"failed: {r.command}\n{r.output}" for r in results)
+    return "\n".join((*verification.faults, *lines))

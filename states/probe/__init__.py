@@ -1,0 +1,1 @@
+"""The states that every kind of task shares: probe, gather evidence, decide."""

@@ -1,0 +1,95 @@
+"""Testing a verifier on claims whose truth is known, for `engine doctor`. The labels are model-labelled."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from engine.core.events import Options, Submitted
+from engine.core.fold import start
+from engine.core.memory_log import MemoryBlobs, MemoryLog
+from engine.core.probe.ledger import Claim, Evidence, Gate
+from engine.core.probe.subject import Subject
+from engine.core.task import Task
+from engine.errors import Halt
+from engine.llm import connect
+from engine.settings import load_settings
+from states.probe.roles import verifier
+from states.tools import Services, Tools
+
+
+class Question(NamedTuple):
+    true: bool
+    """Whether the claimed defect is real."""
+    requirement: str
+    code: str
+    case: str = ""
+    expects: str = ""
+    """A reproduction's assertion. Without one, the claim is merely located."""
+
+
+_CLAMP = "clamp(n, low, high) returns n, limited to the range from low to high."
+_UNIQUE = "unique(items) drops repeats, and keeps the first of each in its original order."
+_LEAP = "is_leap(year) follows the Gregorian calendar: century years must be divisible by 400."
+_INITIALS = "initials(name) returns the first letter of each word, in upper case."
+
+QUESTIONS = (
+    Question(True, _CLAMP, "def clamp(n, low, high):\n    return max(low, n)", case="clamp(9, 0, 5)"),
+    Question(
+        False, _CLAMP, "def clamp(n, low, high):\n    return max(low, min(n, high))", case="clamp(9, 0, 5)"
+    ),
+    Question(True, _UNIQUE, "def unique(items):\n    return sorted(set(items))", case="[3, 1, 3]"),
+    Question(False, _UNIQUE, "def unique(items):\n    return list(dict.fromkeys(items))", case="[3, 1, 3]"),
+    Question(True, _LEAP, "def is_leap(year):\n    return year % 4 == 0", expects="not is_leap(1900)"),
+    Question(
+        False,
+        _LEAP,
+        "def is_leap(year):\n    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)",
+        expects="is_leap(1900)",
+    ),
+    Question(
+        True,
+        _INITIALS,
+        "def initials(name):\n    return ''.join(word[0] for word in name.split())",
+        expects="initials('probe engine') == 'PE'",
+    ),
+    Question(
+        False,
+        _INITIALS,
+        "def initials(name):\n    return ''.join(word[0].upper() for word in name.split())",
+        expects="initials('probe engine') == 'P.E.'",
+    ),
+)
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Prints, for each claim, whether it is true and whether the verifier confirmed it."""
+    settings, options, blobs = load_settings(), Options(model=arguments[0] or None), MemoryBlobs()
+    run = start(Submitted(run_id="exam", task=Task(goal=""), base=None, options=options))
+    services = Services(connect(settings, options, blobs), None, None, settings)
+    tools = Tools(MemoryLog(run, blobs), services)
+    try:
+        print(json.dumps({"marks": [(question.true, _confirms(tools, question)) for question in QUESTIONS]}))
+    except Halt as stop:
+        print(json.dumps({"error": str(stop)}))
+
+
+def _confirms(tools: Tools, question: Question) -> bool:
+    subject = Subject(
+        gate=Gate.HANDOFF,
+        target="exam",
+        goal=question.requirement,
+        requirements=Task(goal=question.requirement).numbered_requirements(),
+        diff="+++ b/lib.py\n+" + question.code.replace("\n", "\n+"),
+    )
+    if question.expects:
+        command = f'python -c "from lib import *; assert {question.expects}"'
+        return verifier.expectation(tools, subject, command, ()) == "required"
+    evidence = Evidence(requirement="R1", case=question.case)
+    claim = Claim(
+        defect_class="requirement_loss",
+        claim="",
+        evidence=evidence,
+        mark="issue",
+        proposed_action="patch_plan",
+    )
+    return verifier.soundness(tools, subject, claim, ()) == "no"

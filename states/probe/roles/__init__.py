@@ -1,0 +1,1 @@
+"""The critic and the verifier, each with its prompt."""

@@ -1,0 +1,62 @@
+"""The verifier: answers a neutral question, blind to the critic's argument and to the answer hoped for."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from engine.core.code.plan import Locator
+from engine.core.frozen import Frozen
+from engine.core.probe.grading import Expectation, Soundness
+from engine.core.probe.ledger import Claim, Gate
+from engine.core.probe.subject import Subject
+from states import excerpts, looking
+from states.tools import Tools, Unintelligible
+
+_LONGEST_CASE = 300
+"""Room for an input, and too little for an argument."""
+
+
+class IsSound(Frozen):
+    reasoning: str
+    verdict: Soundness
+
+
+class IsExpected(Frozen):
+    reasoning: str
+    verdict: Expectation
+
+
+V = TypeVar("V", IsSound, IsExpected)
+
+
+def soundness(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Locator]) -> Soundness:
+    """Whether the work is sound in the respect, and at the place, that a claim points to."""
+    about = "impasse" if subject.gate is Gate.IMPASSE else claim.defect_class
+    return _ask(tools, subject, IsSound, places, about=about, **_pointed_at(claim)).verdict
+
+
+def coherence(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Locator]) -> Soundness:
+    """Whether the requirements can be met together, at the place that a claim points to."""
+    return _ask(tools, subject, IsSound, places, about="requirements", **_pointed_at(claim)).verdict
+
+
+def expectation(tools: Tools, subject: Subject, command: str, places: Sequence[Locator]) -> Expectation:
+    """Whether what a reproduction expects follows from the requirements."""
+    return _ask(tools, subject, IsExpected, places, requirement=None, command=command).verdict
+
+
+def _pointed_at(claim: Claim) -> dict[str, str | None]:
+    evidence = claim.evidence
+    case = (evidence.case or "")[:_LONGEST_CASE]
+    return {"requirement": evidence.requirement, "quote": evidence.quote, "case": case, "command": None}
+
+
+def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locator], **question: Any) -> V:
+    room = tools.room("verifier", 0.3, 6000)
+    source = excerpts.show(tools.workspace, subject.snapshot, places, room // 2) if places else ""
+    shown = {"subject": subject, "excerpts": source, "room": room, **question}
+    try:
+        return looking.consult(
+            tools, "verifier", "probe/roles/verifier", shape, snapshot=subject.snapshot, rounds=2, **shown
+        )[0]
+    except Unintelligible:
+        return shape(reasoning="", verdict="unsure")

@@ -1,0 +1,1 @@
+"""A research task's own states."""

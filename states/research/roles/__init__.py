@@ -1,0 +1,1 @@
+"""The roles of a research task, each with its prompt."""

@@ -1,0 +1,154 @@
+"""A research step's way to its sources, the web and the memory. Whatever could change is recorded."""
+
+from collections.abc import Iterable, Sequence
+
+from engine.core.frozen import Frozen
+from engine.core.research.conclusions import Conclusion
+from engine.core.research.events import SourcesRead
+from engine.core.research.findings import ResearchFinding, Source, Unread
+from engine.errors import Halt, IllegalMove
+from engine.llm.context import estimate_tokens
+from engine.research import sources
+from engine.research.fetch import Limits
+from engine.research.library import Library, Passage
+from engine.research.memory import Memory
+from engine.research.recall import embedder_of, recall
+from engine.research.search import Hit, search
+from states.prompts import fence
+from states.tools import Tools
+
+_AT_ONCE = 100
+"""Sources in one commit."""
+
+
+class Hits(Frozen):
+    hits: tuple[Hit, ...]
+
+
+class Fetched(Frozen):
+    page: Source | Unread
+
+
+class Recalled(Frozen):
+    twins: dict[str, str]
+    """The findings that memory holds word for word, with the conclusion. These are not new."""
+    conclusions: dict[str, tuple[Conclusion, ...]]
+    """What each of the others brings to mind."""
+
+
+def read_sources(tools: Tools) -> SourcesRead:
+    """The next of the task's sources. Reading changes nothing, so a step that is killed just reads again."""
+    research, settings = tools.run.research, tools.services.settings
+    done = {each.name for each in research.sources} | {each.name for each in research.unread}
+    due = [place for place in sources.places(tools.run.task.sources) if place.name not in done]
+    read: list[Source] = []
+    unread: list[Unread] = []
+    for place in due:
+        if len(read) == _AT_ONCE:
+            break
+        got = sources.read(place, _limits(tools), settings, tools.blobs, typed=True)
+        if isinstance(got, Source):
+            read.append(got)
+        else:
+            unread.append(got)
+    if not (read or research.sources or settings.search):
+        causes = " ".join(f"{each.name}: {each.reason}." for each in unread[:5])
+        remedy = f"Give the task `sources`, or set `search` in {settings.file}."
+        raise Halt(f"There is nothing to read. {causes or remedy}")
+    return SourcesRead(
+        sources=tuple(read), unread=tuple(unread), complete=len(read) + len(unread) == len(due)
+    )
+
+
+def library_of(tools: Tools) -> Library:
+    return Library(tools.run.research.sources, tools.blobs)
+
+
+def memory_of(tools: Tools) -> Memory:
+    if tools.services.redis is None:
+        raise IllegalMove("research needs the store")
+    return Memory(tools.services.redis, tools.run.task.memory)
+
+
+def search_web(tools: Tools, query: str) -> tuple[Hit, ...]:
+    def ask() -> Hits:
+        return Hits(hits=tuple(search(tools.services.settings, query, _limits(tools))))
+
+    return tools.look_up("search", query, Hits, ask).hits
+
+
+def fetch_page(tools: Tools, url: str) -> Source | Unread:
+    def ask() -> Fetched:
+        place, settings = sources.Place(url, url), tools.services.settings
+        return Fetched(page=sources.read(place, _limits(tools), settings, tools.blobs, typed=False))
+
+    return tools.look_up("fetch", url, Fetched, ask).page
+
+
+def recall_for(tools: Tools, findings: Sequence[ResearchFinding]) -> Recalled:
+    def ask() -> Recalled:
+        memory = memory_of(tools)
+        held = memory.holding([finding.claim for finding in findings])
+        twins = {finding.id: name for finding, name in zip(findings, held, strict=True) if name}
+        new = [finding for finding in findings if finding.id not in twins]
+        texts = [f"{finding.claim}\n{finding.quote}" for finding in new]
+        embedder = (
+            None if tools.run.options.replay else embedder_of(tools.services.settings, tools.services.stop)
+        )
+        found = zip(new, recall(memory, texts, embedder=embedder), strict=True)
+        return Recalled(twins=twins, conclusions={each.id: tuple(map(_brief, old)) for each, old in found})
+
+    about = f"{tools.run.task.memory} about {findings[0].id} to {findings[-1].id}"
+    return tools.look_up("recall", about, Recalled, ask)
+
+
+def catalogue(listed: Sequence[Source], tokens: int) -> str:
+    """As many of the sources as fit, a line each."""
+    lines = []
+    for source in listed:
+        lines.append(f"{source.name} ({source.lines} lines): {source.title}")
+        if (tokens := tokens - estimate_tokens(lines[-1])) < 0:
+            lines[-1] = f"… and {len(listed) - len(lines) + 1} more, which a search also covers"
+            break
+    return "\n".join(lines)
+
+
+def overview(tools: Tools, tokens: int) -> str:
+    """What a plan has to work with."""
+    web = "A web search finds more." if tools.services.settings.search else "There is no web search."
+    return f"{catalogue(tools.run.research.sources, tokens)}\n{web}".strip()
+
+
+def within(passages: Iterable[Passage], tokens: int) -> list[Passage]:
+    """The first passage and those after it that fit, with each source's in reading order."""
+    kept: list[Passage] = []
+    for passage in passages:
+        tokens -= estimate_tokens(shown([passage]))
+        if tokens < 0 and kept:
+            break
+        kept.append(passage)
+    order = list(dict.fromkeys(passage.source for passage in kept))
+    return sorted(kept, key=lambda passage: (order.index(passage.source), passage.part))
+
+
+def shown(passages: Iterable[Passage]) -> str:
+    """The heading is the source's own text, so it goes inside the fence."""
+    parts = []
+    for each in passages:
+        under = (
+            ""
+            if each.heading in each.text or each.text.startswith("#")
+            else f"(under the heading: {each.heading})\n"
+        )
+        parts.append(f"{each.source}, part {each.part} of {each.parts}\n{fence(under + each.text)}")
+    return "\n".join(parts)
+
+
+def _limits(tools: Tools) -> Limits:
+    task = tools.run.task
+    budget = task.budget
+    return Limits(budget.fetch_seconds, budget.source_megabytes, task.access.network, tools.services.stop)
+
+
+def _brief(conclusion: Conclusion) -> Conclusion:
+    return conclusion.but(changes=conclusion.changes[-3:])

@@ -1,1 +1,0 @@
-"""What each model role is shown, and the shape of what it may say."""
