@@ -8,6 +8,10 @@ import gc
 import os
 import sys
 
+TYPE_CHECKING = False  # Importing `typing` would slow the pre-write hook.
+if TYPE_CHECKING:
+    from typing import Any
+
 # os.path, not pathlib: the pre-write hook starts here, and its start-up time is on the user's critical path.
 _ROOT = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
 _PACKAGES = ("engine", "states", "workers")
@@ -53,7 +57,24 @@ def main() -> None:
         from engine.hook import judge
 
         sys.exit(judge.main(sys.argv[2]))
-    _enter("engine.cli")
+    from engine.wiring import Wiring
+
+    _enter("engine.cli", Wiring(_run_to_rest, _try_known_claims))
+
+
+# What `engine` needs of the packages above it. Most commands need neither, so each is imported when called.
+
+
+def _run_to_rest(*arguments: "Any") -> "Any":
+    from workers.in_process import run_to_rest
+
+    return run_to_rest(*arguments)
+
+
+def _try_known_claims(*arguments: "Any") -> "Any":
+    from states.probe.known_claims import try_known_claims
+
+    return try_known_claims(*arguments)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """Checking what a run depends on. Each problem comes with its remedy."""
 
-import json
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, get_args
 
-import probe_engine_launcher
 from engine.api import Client
 from engine.core.chat import Message, Request, Role
 from engine.core.events import Options
@@ -15,6 +12,7 @@ from engine.core.memory_log import MemoryBlobs
 from engine.errors import EngineError, Halt
 from engine.llm import connect, redact, require_model
 from engine.llm.replies import UnusableReply, parse, sketch, strict_schema
+from engine.wiring import Wiring
 from engine.workspace import sandbox_problem
 
 Health = Literal["ok", "warning", "problem"]
@@ -30,7 +28,7 @@ class Ready(Frozen):
     ready: bool
 
 
-def diagnose(client: Client, model: str | None = None) -> Iterator[Diagnosis]:
+def diagnose(client: Client, wiring: Wiring, model: str | None = None) -> Iterator[Diagnosis]:
     yield from _checked("server", lambda: _server(client))
     yield from _checked("sandbox", lambda: _sandbox(client))
     if not shutil.which("git"):
@@ -38,7 +36,7 @@ def diagnose(client: Client, model: str | None = None) -> Iterator[Diagnosis]:
     models = list(_checked("model", lambda: _models(client, Options(model=model))))
     yield from models
     if all(diagnosis.health != "problem" for diagnosis in models):
-        yield from _checked("verifier", lambda: _verifier(client, model))
+        yield from _checked("verifier", lambda: _verifier(client, wiring, model))
 
 
 def _checked(part: str, check: Callable[[], Iterator[tuple[Health, str]]]) -> Iterator[Diagnosis]:
@@ -88,21 +86,17 @@ def _models(client: Client, options: Options) -> Iterator[tuple[Health, str]]:
             yield "ok", f"{who} answers."
 
 
-def _verifier(client: Client, model: str | None) -> Iterator[tuple[Health, str]]:
+def _verifier(client: Client, wiring: Wiring, model: str | None) -> Iterator[tuple[Health, str]]:
     if client.settings.switched_off("verifier"):
         yield "ok", "It is switched off, so only detectors and regressions raise issues."
         return
     remedy = f"In {client.settings.file}, give `roles: verifier:` a stronger model, or set `verifier: none`."
-    # The exam uses the verifier's real prompt, which belongs to the states.
-    command = probe_engine_launcher.command("states.probe.known_claims", model or "")
-    exam = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    result = json.loads(exam.stdout or '{"error": "The exam did not run."}')
-    if "error" in result:
-        yield "problem", f"{result['error']} {remedy}"
+    try:
+        marks = wiring.try_known_claims(client.settings, Options(model=model))
+    except Halt as stop:
+        yield "problem", f"{stop} {remedy}"
         return
-    true, false = (
-        [confirmed for truth, confirmed in result["marks"] if truth is kind] for kind in (True, False)
-    )
+    true, false = ([confirmed for truth, confirmed in marks if truth is kind] for kind in (True, False))
     score = (
         f"It confirmed {sum(true)} of {len(true)} true claims, and {sum(false)} of {len(false)} false ones."
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from engine.core.events import Options, Sandbox, Submitted
+from engine.core.kinds import KINDS
 from engine.errors import InputError
 from engine.files.task import LoadedTask, load_task
 from engine.llm import require_model
@@ -32,7 +33,7 @@ class Submission(NamedTuple):
         for task, user_plan in self.tasks:
             run_id = store.new_run_id()
             blobs = store.blobs(run_id)
-            base = capture(task.repo, settings.home, blobs) if task.kind == "code" else None
+            base = capture(task.repo, settings.home, blobs) if KINDS[task.kind].has_repository else None
             options = self.options.but(replay=blobs.put(self.script) if self.script else None)
             prepared.append(
                 (Submitted(run_id=run_id, task=task, base=base, options=options, user_plan=user_plan), blobs)
@@ -59,7 +60,7 @@ def prepare(
     if not settings.redis_url:  # Shared workers have their own model and sandbox.
         if not replay:
             require_model(settings, submission.options)
-        if sandbox != "none" and any(loaded.task.kind == "code" for loaded in submission.tasks):
+        if sandbox != "none" and any(KINDS[loaded.task.kind].has_repository for loaded in submission.tasks):
             _require_sandbox(settings.home)
     return submission
 

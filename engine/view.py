@@ -2,30 +2,17 @@
 
 from typing import Literal, Self
 
-from engine.core.chat import Usage
+from engine.core.chat import UsageView
 from engine.core.code.plan import Plan
 from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import Run, RunStatus
-from engine.core.task import Kind, Requirement
+from engine.core.task import KindName, Requirement
 from engine.research import report_text
 
 
 class PlanView(Plan):
     status: Literal["current", "superseded", "rejected"]
-
-
-class UsageView(Frozen):
-    calls: int
-    tokens: int
-    prompt_tokens: int
-    completion_tokens: int
-    usd: float | None
-    """None when any call had no known price."""
-
-    @classmethod
-    def of(cls, usage: Usage) -> "UsageView":
-        return UsageView(tokens=usage.tokens, **dict(usage))
 
 
 class RunUsageView(UsageView):
@@ -38,7 +25,7 @@ class RunView(Frozen):
     status: RunStatus
     state: str
     reason: str
-    kind: Kind
+    kind: KindName
     goal: str
     requirements: tuple[Requirement, ...]
     question: str | None

@@ -5,15 +5,15 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
-from engine.core.chat import Message, Role
 from engine.core.frozen import Frozen
 from engine.core.snapshot import SnapshotId
 from engine.llm.context import clip, estimate_tokens
-from engine.llm.replies import UnusableReply, sketch
+from engine.llm.replies import UnusableReply
 from engine.workspace import Workspace
 from states import excerpts
-from states.prompts import fence, opening
-from states.tools import Tools, exchange
+from states.conversation import Conversation, Role, Tool
+from states.prompts import fence
+from states.tools import Tools
 
 A = TypeVar("A")
 
@@ -42,42 +42,41 @@ class LookOrAnswer(Frozen, Generic[A]):
 
 def consult(
     tools: Tools,
-    role: Role,
-    prompt: str,
-    shape: type[A],
+    role: Role[Answer[A]],
     *,
     snapshot: SnapshotId,
     rounds: int,
-    check: Callable[[A], None] = lambda _: None,
+    check: Callable[[A], object] = lambda _: None,
     **variables: Any,
 ) -> tuple[A, list[Look]]:
     """Let a role look at the snapshot for some rounds. Returns its answer, and what it looked at."""
-    rounds = min(rounds, tools.run.task.budget.looks) if tools.services.workspace else 0
-    generic: Any = shape
-    may_look, must_answer = LookOrAnswer[generic], Answer[generic]
+    left = min(rounds, tools.run.task.budget.looks) if role.tools and tools.services.workspace else 0
+    answer: Any = role.reply.model_fields["answer"].rebuild_annotation()
+    shape: Any = LookOrAnswer[answer] if left else role.reply
+    conversation = Conversation(tools, role._replace(reply=shape), snapshot, rounds=left, **variables)
+    looked: list[Look] = []
 
-    def usable(reply: LookOrAnswer[A]) -> None:
+    def respond(reply: Any) -> tuple[A, list[Look]] | None:
+        nonlocal left
         if reply.answer is not None:
             check(reply.answer)
-        elif not reply.look:
-            raise UnusableReply("`look` and `answer` are both empty. An empty answer never counts.")
-
-    shown = sketch(may_look if rounds else must_answer)
-    messages: list[Message] = opening(prompt, shape=shown, rounds=rounds, **variables)
-    looked: list[Look] = []
-    for left in reversed(range(rounds)):
-        reply = tools.ask(role, messages, may_look, usable)
-        if reply.answer is not None:
             return reply.answer, looked
-        looked += reply.look
-        seen = observe(tools.workspace, snapshot, reply.look, tools.room(role, 0.3, 12_000))
-        asked = reply.model_dump_json(exclude_none=True)
-        messages += exchange(asked, seen if left else f"{seen}\n\nThat was your last look. Answer now.")
-    return tools.ask(role, messages, must_answer, lambda reply: check(reply.answer)).answer, looked
+        if not reply.look:
+            raise UnusableReply("`look` and `answer` are both empty. An empty answer never counts.")
+        looked.extend(reply.look)
+        seen = list(conversation.use(reply.look))
+        if not (left := left - 1):
+            conversation.shape = role.reply
+            seen.append("That was your last look. Answer now.")
+        conversation.tell(*seen)
+        return None
+
+    return conversation.hold(respond)
 
 
-def observe(workspace: Workspace, snapshot: SnapshotId, looks: Sequence[Look], tokens: int) -> str:
+def observe(conversation: Conversation[Any], looks: Sequence[Look], tokens: int) -> str:
     """What the looks show. The short answers go whole, and the long ones share the room that is left."""
+    workspace, snapshot = conversation.tools.workspace, conversation.snapshot
     seen = {look: _see(workspace, snapshot, look, tokens) for look in looks}
     for index, look in enumerate(sorted(seen, key=lambda look: len(seen[look]))):
         room = max(tokens // (len(seen) - index), excerpts.SMALLEST_EXCERPT)
@@ -90,6 +89,9 @@ def observe(workspace: Workspace, snapshot: SnapshotId, looks: Sequence[Look], t
     return "\n\n".join(
         f"{heading}\n{fence(text)}" for heading, text in zip(headings, seen.values(), strict=True)
     )
+
+
+LOOKING: dict[type, Tool] = {Look: observe}
 
 
 def _see(workspace: Workspace, snapshot: SnapshotId, look: Look, tokens: int) -> str:

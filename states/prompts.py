@@ -1,4 +1,4 @@
-"""Prompts are the template files beside this one. A missing variable is an error."""
+"""Prompts are template files, each beside its role. A missing variable is an error."""
 
 import re
 from functools import cache
@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from engine.core.chat import Message
+from engine.core.frozen import digest
 from engine.llm.context import clip
 
 
@@ -22,6 +23,12 @@ def fence(text: str) -> str:
     """Set text off from the prompt around it, with a fence that the text cannot close."""
     ticks = "`" * max([3, *(len(found) + 1 for found in re.findall("`+", text))])
     return f"{ticks}\n{text.rstrip()}\n{ticks}"
+
+
+@cache
+def wording() -> str:
+    """Changes whenever a release rewords a prompt."""
+    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.j2"))))[:8]
 
 
 @cache

@@ -6,10 +6,10 @@ step must be deterministic apart from these effects, and from a research run's l
 """
 
 import os
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from threading import Event
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -17,26 +17,24 @@ from pydantic import BaseModel
 from engine.core.allowance import allow_call, allow_command
 from engine.core.blanking import blank
 from engine.core.chat import Message, Profile, Reply, Request, Role, Usage
-from engine.core.events import CommandsRan, ModelReplied
+from engine.core.events import CommandsRan, Event, ModelReplied
 from engine.core.frozen import digest
 from engine.core.ports import Blobs, Model, RunLog
 from engine.core.research.events import LookedUp, LookUp
 from engine.core.snapshot import CommandResult, SnapshotId
-from engine.errors import Halt, IllegalMove
+from engine.core.task import Access
+from engine.errors import IllegalMove
 from engine.llm import redact
 from engine.llm.context import estimate_tokens, fit
-from engine.llm.replies import UnusableReply, parse, strict_schema
+from engine.llm.replies import strict_schema
 from engine.settings import Settings
 from engine.workspace import Workspace
+from states.prompts import wording
 
 if TYPE_CHECKING:
     from redis import Redis
 
 Shape = TypeVar("Shape", bound=BaseModel)
-
-
-class Unintelligible(Halt):
-    """The model answered every time, and never in a form that could be used."""
 
 
 class Services(NamedTuple):
@@ -47,7 +45,7 @@ class Services(NamedTuple):
     redis: "Redis | None"
     """Holds research memories. A probe outside any run has none."""
     settings: Settings
-    stop: Event | None = None
+    stop: threading.Event | None = None
 
 
 class Tools:
@@ -57,6 +55,8 @@ class Tools:
         self.services = services
         self._log = log
         self._times_asked: Counter[str] = Counter()
+        replies = (each for each in log.run.journal.values() if isinstance(each, ModelReplied))
+        self._from_another_release = [each for each in replies if each.wording != wording()]
 
     @property
     def workspace(self) -> Workspace:
@@ -76,31 +76,9 @@ class Tools:
         profile = self._profile(role)
         return min(most, int((profile.context_tokens - profile.output_tokens) * share))
 
-    def ask(
-        self,
-        role: Role,
-        messages: Sequence[Message],
-        shape: type[Shape],
-        check: Callable[[Shape], None] = lambda _: None,
-    ) -> Shape:
-        """A reply of the given shape. A fault in one, or what `check` raises, goes back to the model."""
-        for _ in range(self.run.task.budget.retries + 1):
-            reply = self.complete(role, messages, shape)
-            try:
-                answer = understand(reply, shape)
-                check(answer)
-            except UnusableReply as error:
-                complaint = str(error)
-                messages = [*messages, *exchange(reply.text, f"{complaint}\nSend the whole reply again.")]
-            else:
-                return answer
-        raise Unintelligible(
-            f"budget.retries is spent: the {role}'s replies are unusable. {complaint}", afresh=True
-        )
-
     def complete(self, role: Role, messages: Sequence[Message], shape: type[BaseModel]) -> Reply:
         key = self._key(role, shape.__name__, *messages)
-        if isinstance(recorded := self._log.run.journal.get(key), ModelReplied):
+        if isinstance(recorded := self._log.run.journal.get(key) or self._reworded(role), ModelReplied):
             return recorded.reply
         self._log.checkpoint()
         run, profile = self._log.run, self._profile(role)
@@ -117,7 +95,9 @@ class Tools:
         reply = self.services.model.complete(request)
         seconds = round(time.monotonic() - started, 3)
         prompt = tuple((m.speaker, self._log.blobs.put(m.text.encode(errors="replace"))) for m in messages)
-        self._log.append([ModelReplied(key=key, role=role, prompt=prompt, reply=reply, seconds=seconds)])
+        self._log.append(
+            [ModelReplied(key=key, role=role, prompt=prompt, reply=reply, seconds=seconds, wording=wording())]
+        )
         return reply
 
     def shell(
@@ -127,18 +107,25 @@ class Tools:
         commands: Sequence[str],
         *,
         seconds: float | None = None,
+        access: bool = True,
     ) -> tuple[CommandResult, ...]:
-        """Run commands in order, on a clean copy of the snapshot."""
-        key = self._key(purpose, snapshot, self.run.task.access, *commands)
+        """Run commands in order, on a clean copy of the snapshot. With `access`, they get the task's."""
+        granted = self.run.task.access if access else Access()
+        key = self._key(purpose, snapshot, granted, *commands)
         if isinstance(recorded := self._log.run.journal.get(key), CommandsRan):
             return recorded.results
         self._log.checkpoint()
         allow_command(self._log.run)
         seconds = seconds or self.run.task.budget.command_seconds
-        results = self.workspace.run(snapshot, commands, seconds=seconds)
+        results = self.workspace.run(snapshot, commands, seconds=seconds, access=granted)
         results = tuple(result.but(output=self._without_secrets(result.output)) for result in results)
         self._log.append([CommandsRan(key=key, purpose=purpose, snapshot=snapshot, results=results)])
         return results
+
+    def reproduce(self, purpose: str, snapshot: SnapshotId, command: str) -> CommandResult:
+        """A critic's command. No probe has passed it, so it reaches nothing outside its copy."""
+        seconds = self.run.task.budget.reproduction_seconds
+        return self.shell(purpose, snapshot, [command], seconds=seconds, access=False)[0]
 
     def look_up(self, kind: LookUp, query: str, shape: type[Shape], ask: Callable[[], Shape]) -> Shape:
         """What the web or a memory answers. Asked again, either might answer otherwise."""
@@ -152,6 +139,13 @@ class Tools:
         seconds, result = round(time.monotonic() - started, 3), answer.model_dump_json()
         self._log.append([LookedUp(key=key, kind=kind, query=query, result=result, seconds=seconds)])
         return answer
+
+    def _reworded(self, role: Role) -> ModelReplied | None:
+        """Another release's prompts give other keys, so its replies to this step are found by their order."""
+        recorded = next((each for each in self._from_another_release if each.role == role), None)
+        if recorded:
+            self._from_another_release.remove(recorded)
+        return recorded
 
     def _key(self, *request: object) -> str:
         name = digest(*request)
@@ -169,12 +163,6 @@ class Tools:
         return redact(self.services.settings, output)
 
 
-def understand(reply: Reply, shape: type[Shape]) -> Shape:
-    if reply.cut_off:
-        raise UnusableReply("Your reply was cut off at the length limit, so none of it was used. Say less.")
-    return parse(reply.text, shape)
-
-
-def exchange(said: str, answer: str) -> tuple[Message, Message]:
-    """What a model said, and what it is told in return."""
-    return Message(speaker="assistant", text=said or "(nothing)"), Message(speaker="user", text=answer)
+Events = Sequence[Event]
+Step = Callable[[Tools], Events]
+"""A state's work. It says what it found, and the table says where that leads."""

@@ -13,7 +13,7 @@ from rq import get_current_job
 import states
 from engine import llm
 from engine.core.advance import Outcome, advance, fail, halt
-from engine.core.machine import TABLES, next_state
+from engine.core.kinds import KINDS
 from engine.core.run import Run
 from engine.errors import EngineError, Interrupted
 from engine.settings import Settings
@@ -21,6 +21,7 @@ from engine.store import Store, codec
 from engine.store.link import Unavailable
 from engine.store.log import LEASE_SECONDS, LeasedLog, load
 from engine.workspace import Workspace
+from workers.in_process import take_steps
 from workers.orders import Orders
 
 SLICE_SECONDS = 5
@@ -118,9 +119,7 @@ class Desk:
         services = states.Services(
             model=model, workspace=workspace, redis=self.store.redis, settings=settings, stop=log.stop
         )
-        while log.run.live:
-            log.checkpoint()
-            states.take_step(log, services)
+        take_steps(log, services)
 
     def _outcome_of(self, error: Exception, run: Run) -> Outcome:
         settings = self.settings
@@ -166,8 +165,8 @@ def warm_up() -> None:
     """Do before the fork what each worker would otherwise do again in its first run."""
     llm.preload()
     codec.build_validators()
-    for kind, table in TABLES.items():
-        next_state(kind, table[0].source, table[0].trigger)
+    for kind in KINDS.values():
+        kind.table.machine  # noqa: B018 (built on first use)
 
 
 def advance_run(run_id: str) -> None:

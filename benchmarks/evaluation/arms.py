@@ -35,7 +35,7 @@ def naive(trial: Trial) -> Ending:
     log, accused = trial.log, False
     try:
         for _ in range(REPAIRS):
-            claims = find_defects(trial.tools(), subject_of(trial.tools()), ())
+            claims = find_defects(trial.tools(), subject_of(trial.tools()))
             if not (defects := [f"- {claim.claim}" for claim in claims if claim.mark == "issue"]):
                 break
             accused = True

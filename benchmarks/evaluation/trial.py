@@ -11,8 +11,9 @@ from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.run import Run
 from engine.core.task import Task
 from engine.workspace import Workspace, capture
-from states import Services, take_step
+from states import Services
 from states.tools import Tools
+from workers.in_process import take_steps
 
 
 class Trial:
@@ -38,6 +39,4 @@ class Trial:
         return Tools(self.log, self._services)
 
     def advance(self, until: Callable[[Run], object] = lambda _: False) -> Run:
-        while self.log.run.live and not until(self.log.run):
-            take_step(self.log, self._services)
-        return self.log.run
+        return take_steps(self.log, self._services, until)

@@ -14,8 +14,8 @@ from engine.core.research.findings import ResearchFinding
 from engine.llm.client import LiveModel
 from engine.llm.replies import UnusableReply, strict_schema
 from engine.settings import Settings
-from states.research.roles.judge import Comparison, comparison_prompt
-from states.tools import understand
+from states.conversation import understand
+from states.research.roles.judge import COMPARER, Comparison
 
 Row = dict[str, str]
 
@@ -49,7 +49,7 @@ def _request(row: Row) -> Request:
     place: dict[str, Any] = {"source": "data", "origin": "data"}
     old = Conclusion(id="C1", date="", run_id="", claim=row["claim"], quote=row["claim"], **place)
     new = ResearchFinding(id="E1", topic="U1", claim=row["evidence"], quote=row["evidence"], line=1, **place)
-    messages = tuple(comparison_prompt([(new, old)]))
+    messages = tuple(COMPARER.opening(pairs=[(new, old)]))
     return Request(
         role="verifier", messages=messages, schema_name="Comparison", json_schema=strict_schema(Comparison)
     )

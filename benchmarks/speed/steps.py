@@ -45,16 +45,15 @@ def _take_step(log: RunLog, _services: object) -> None:
     events = (CommandsRan(key="step", purpose="step", snapshot=BASE, results=(result,)),)
     if run.seq + 1 >= 2 * int(run.task.goal):
         ending = steering.cancel(run)
-        log.append(advance(run, Outcome(ending.trigger, (*events, *ending.events))))
+        log.append(advance(run, Outcome((*events, *ending.events), ending.imposed)))
     elif run.state is State.PLAN_DRAFT:  # Straight to the two states that can take turns for ever.
         log.append([*events, Moved(source=run.state, trigger=Trigger.UNIT_DUE, target=State.EXECUTE)])
     else:
-        trigger = Trigger.UNIT_FINISHED if run.state is State.EXECUTE else Trigger.CHECKS_FAILED
-        log.append(advance(run, Outcome(trigger, events)))
+        log.append(advance(run, Outcome(events)))
 
 
 def _work(settings: Settings) -> None:
-    with patch("states.take_step", _take_step):
+    with patch("workers.in_process.take_step", _take_step):
         Worker(
             Orders(crew.SHARED_QUEUE, None, os.getppid(), False, time.monotonic()), settings, "steps"
         ).work()

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from engine.cards.card import LEDGER, Card
-from engine.core.probe.ledger import DefectClass, ProposedAction, Status
+from engine.core.probe.claim import DefectClass, ProposedAction
+from engine.core.probe.ledger import Status
 from engine.core.probe.quotes import find_quote
 from engine.errors import InputError
 from engine.files.documents import suggest

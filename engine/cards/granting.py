@@ -96,7 +96,7 @@ def _text(file: File | None) -> str:
     )
 
 
-def strays(card: Card) -> Iterator[str]:
+def disallowed_changes(card: Card) -> Iterator[str]:
     """What has changed since the card's pass that the pass does not allow, however it was changed."""
     held = passes.covering(str(card.root))
     if held is None or held.card != os.path.realpath(card.path):

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from engine.core.ports import Blobs
@@ -19,7 +19,9 @@ Files = Mapping[str, File | None]
 _RESULT_ID = re.compile(rb"^index [0-9a-f]+\.\.([0-9a-f]+)", re.MULTILINE)
 
 
-def with_diff(base: Base, diff: bytes, home: Path, blobs: Blobs) -> tuple[Base, SnapshotId]:
+def with_diff(
+    base: Base, diff: bytes, home: Path, blobs: Blobs, *, apart_from: Callable[[str], bool]
+) -> tuple[Base, SnapshotId]:
     """The tree before the diff, and the snapshot after it, whichever of the two the checkout holds."""
     stored = open_base(base, home, blobs)
     forward, backward = _apply(stored, diff), _apply(stored, diff, "--reverse")
@@ -29,9 +31,10 @@ def with_diff(base: Base, diff: bytes, home: Path, blobs: Blobs) -> tuple[Base, 
         forward = {path: stored.file(path) for path in backward}
     if isinstance(forward, str):
         raise InputError(f"The diff neither applies to {base.path}, nor is it applied there.\n{forward}")
-    snapshot = Snapshot(open_base(base, home, blobs), blobs, BASE).with_files(forward)
+    before = Snapshot(open_base(base, home, blobs), blobs, BASE)
+    snapshot = before.with_files({path: file for path, file in forward.items() if not apart_from(path)})
     if snapshot == BASE:
-        raise InputError("The diff changes nothing.")
+        raise InputError(f"The diff changes nothing{' but cards' * any(map(apart_from, forward))}.")
     return base, snapshot
 
 

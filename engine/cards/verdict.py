@@ -9,9 +9,11 @@ from typing import Any, Literal
 from ruamel.yaml import YAML
 
 from engine.cards.card import LEDGER, Card
+from engine.core.chat import UsageView
 from engine.core.frozen import Frozen
+from engine.core.machine import Trigger
 from engine.core.probe.ledger import Finding, Ledger, Status
-from engine.view import UsageView
+from engine.core.run import Run
 
 EXIT_CODES = {"passed": 0, "failed": 1, "blocked": 3}
 
@@ -30,6 +32,39 @@ class Verdict(Frozen):
     scripted: bool
     usage: UsageView
     probe_ledger: Ledger
+
+
+class Unfinished(Frozen):
+    """A limit or a provider stopped the probe before it had decided."""
+
+    status: Literal["blocked"] = "blocked"
+    reason: str
+    probe_ledger: None = None
+
+
+def verdict_of(run: Run) -> Verdict | Unfinished:
+    decided = run.decision
+    if decided is None or (run.block and decided.decision is not Trigger.BLOCKED):
+        return Unfinished(reason=run.reason)
+    # One ledger, in which a second look stands in the place of its suspicion.
+    first, last = run.ledgers[0], run.ledgers[-1]
+    regraded = {finding.regrades: finding for finding in last.findings}
+    return Verdict(
+        status="blocked" if run.block else "passed" if decided.decision is Trigger.PASS else "failed",
+        decision=decided.decision.value,
+        reason=decided.reason,
+        question=run.block.question if run.block else None,
+        scripted=run.options.replay is not None,
+        usage=UsageView.of(run.total_usage),
+        probe_ledger=last.but(findings=[regraded.get(finding.id, finding) for finding in first.findings]),
+    )
+
+
+def printed(verdict: Verdict | Unfinished, form: Literal["text", "yaml", "json"]) -> str:
+    if form == "text":
+        return as_text(verdict) if isinstance(verdict, Verdict) else ""
+    data = as_data(verdict) if isinstance(verdict, Verdict) else verdict.model_dump()
+    return json.dumps(data) if form == "json" else as_yaml(data).rstrip("\n")
 
 
 def as_data(verdict: Verdict) -> dict[str, Any]:

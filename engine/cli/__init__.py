@@ -5,9 +5,10 @@ import os
 import sys
 
 from engine.errors import EngineError, Halt, InputError
+from engine.wiring import Wiring
 
 
-def main() -> None:
+def main(wiring: Wiring) -> None:
     from engine.cli.app import app
     from engine.cli.output import say
 
@@ -18,7 +19,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Not every terminal knows every character.
     try:
-        app(prog_name="engine")
+        app(prog_name="engine", obj=wiring)
     except (EngineError, Halt) as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,7 +1,5 @@
 """Commands that other agents call."""
 
-import json
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from engine.cli.options import Json, Model, Sandbox, as_typed, group
-from engine.cli.output import out
+from engine.cli.output import out, say
 from engine.errors import InputError
 from engine.hook.hosts import HOSTS
 
@@ -28,6 +26,7 @@ class HostName(StrEnum):
 
 @command()
 def probe(
+    context: typer.Context,
     card: Annotated[Path | None, typer.Argument(help="A plan or task card, in Markdown or YAML.")] = None,
     diff: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Probe this diff, applied or not. `-` reads it in.")
@@ -45,22 +44,22 @@ def probe(
     sandbox: Sandbox = None,
 ) -> None:
     """Probe a plan, card or diff. Exits 0 on a pass, 1 on an issue, 3 if blocked."""
-    from probe_engine_launcher import command as command_line
+    from engine.cards.probe import Arguments, probe_work
+    from engine.cards.verdict import EXIT_CODES, Unfinished, printed
 
     if card and card.suffix in (".diff", ".patch"):
         raise InputError(f"{card} is a diff. Pass it as --diff, with a card or with --require TEXT.")
-    order = {
-        "card": card,
-        "diff": diff,
-        "require": [*map(as_typed, require or ())],
-        "write": write,
-        "format": "json" if as_json else form,
-        "model": model,
-        "replay": replay,
-        "sandbox": sandbox or "bubblewrap",
-    }
-    argv = command_line("states.probe.command", json.dumps(order, default=str))
-    os.execv(argv[0], argv)
+    arguments = Arguments(
+        card, diff, [*map(as_typed, require or ())], write, model, replay, sandbox or "bubblewrap"
+    )
+    verdict = probe_work(arguments, context.obj)
+    if isinstance(verdict, Unfinished):
+        say(f"The probe could not finish, so nothing has passed. {verdict.reason}")
+    if text := printed(verdict, "json" if as_json else form):
+        out(text)
+    if verdict.status == "passed" and not (verdict.may_write or diff):
+        say("This gives the hook no pass. For one, the card must hold its requirements and write_scope.")
+    raise typer.Exit(EXIT_CODES[verdict.status])
 
 
 @command()
@@ -81,9 +80,9 @@ def check(
             # A pass is the better proof of a probe, so with one the card need not hold the ledger.
             found = [] if tree and card.ledger is None else list(problems(card))
             if tree:
-                from engine.cards.granting import strays
+                from engine.cards.granting import disallowed_changes
 
-                found += strays(card)
+                found += disallowed_changes(card)
             worst = max(worst, bool(found))
         except InputError as error:
             found, worst = [str(error)], 2

@@ -38,12 +38,12 @@ def stop() -> None:
 
 
 @command()
-def doctor(model: Model = None) -> None:
+def doctor(context: typer.Context, model: Model = None) -> None:
     """Check the server, the sandbox and the models, and test the verifier on known claims."""
     from engine.doctor import diagnose
 
     healthy = True
-    for part, health, text in diagnose(engine.Client(), model):
+    for part, health, text in diagnose(engine.Client(), context.obj, model):
         out(f"{health:8}{part:9}" + text.replace("\n", "\n" + " " * 17))
         healthy &= health != "problem"
     raise typer.Exit(0 if healthy else 1)

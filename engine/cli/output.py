@@ -35,8 +35,7 @@ def delivering() -> Iterator[None]:
 
 def out(text: str) -> None:
     """A command's result."""
-    with delivering():  # `engine probe` prints from a process of its own.
-        print(plain(text))
+    print(plain(text))
 
 
 def say(text: str) -> None:

@@ -62,10 +62,12 @@ def _check_recording(path: Path, *, alone: bool) -> None:
 @command()
 def validate(task: Annotated[Path, typer.Argument(help="A task file.")], as_json: Json = False) -> None:
     """Check a task file, and say how it is understood."""
+    from engine.core.kinds import KINDS
     from engine.present.words import SOURCES_UNREAD
 
     understood = engine.validate(task)
-    if understood.kind == "code" and understood.sources:
+    has_repository = KINDS[understood.kind].has_repository
+    if has_repository and understood.sources:
         say(f"warning: {SOURCES_UNREAD}")
     if as_json:
         print(understood.model_dump_json(indent=2, ensure_ascii=True))
@@ -73,7 +75,7 @@ def validate(task: Annotated[Path, typer.Argument(help="A task file.")], as_json
     out(f"{task} is a valid {understood.kind} task.\nGoal: {understood.goal}")
     for requirement in understood.numbered_requirements():
         out(f"{requirement.id}: {requirement.text}")
-    if understood.kind == "code":
+    if has_repository:
         out(f"Repository: {understood.repo}")
     for command in understood.verify:
         out(f"Verify: {command}")

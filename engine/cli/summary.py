@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from engine.core.probe.ledger import Finding
-from engine.core.run import Run
 from engine.core.snapshot import CommandResult
 from engine.present import plans, words
 from engine.present.dossier import NO_FILES, Dossier
+from engine.present.kinds import VIEWS
 from engine.present.text import BLANK, STATUS_TONES, Row, one_line
 
 OUTPUT_LINES = 12
@@ -25,8 +25,7 @@ def summary(dossier: Dossier, *, history: bool = True, changes: bool = True) -> 
         yield from _history(dossier)
     if changes:
         yield from _changes(dossier)
-    if run.task.kind == "research":
-        yield from _research(run)
+    yield from VIEWS[run.task.kind].rows(run)
     for finding in dossier.open_issues:
         yield Row("open", f"{finding.id}: {finding.claim}", "bad")
         yield from _evidence(dossier, finding)
@@ -86,25 +85,6 @@ def _history(dossier: Dossier) -> Iterator[Row]:
             yield Row("  issue", f"{issue.id}: {issue.claim} ({fate})", "warn")
     for index, check in enumerate(run.verification.checks if run.verification else ()):
         yield Row("" if index else "checks", f"{words.outcome(check.result)}: {check.result.command}")
-
-
-def _research(run: Run) -> Iterator[Row]:
-    research = run.research
-    if research.report:
-        yield Row("report", one_line(research.report.title) + " (a draft)" * (run.status != "done"))
-    if research.sources:
-        found, read = (
-            words.count(len(research.findings), "finding"),
-            words.count(len(research.sources), "source"),
-        )
-        yield Row("evidence", f"{found}, from {read}")
-    for unread in research.unread[:LISTED_FILES]:
-        yield Row("unread", f"{unread.name}: {unread.reason}", "warn")
-    for conflict in research.conflicts:
-        yield Row("conflict", f"{conflict.id} is {conflict.ending}: {conflict.conclusion.claim}", "warn")
-        yield Row("", conflict.settlement.reason if conflict.settlement else conflict.question, ink="quiet")
-    for fault in research.faults:
-        yield Row("text", f"{fault.id}: {fault.problem}", "warn")
 
 
 def _changes(dossier: Dossier) -> Iterator[Row]:

@@ -42,6 +42,21 @@ class Usage(Frozen):
         )
 
 
+class UsageView(Frozen):
+    """As `--json` prints it."""
+
+    calls: int
+    tokens: int
+    prompt_tokens: int
+    completion_tokens: int
+    usd: float | None
+    """None when any call had no known price."""
+
+    @classmethod
+    def of(cls, usage: Usage) -> "UsageView":
+        return UsageView(tokens=usage.tokens, **dict(usage))
+
+
 class Reply(Frozen):
     text: str
     model: str

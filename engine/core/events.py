@@ -9,9 +9,10 @@ from engine.core.code.plan import ContextPack, Plan
 from engine.core.code.verification import Verification
 from engine.core.frozen import Frozen
 from engine.core.machine import State, Trigger
-from engine.core.probe.ledger import Claim, Ledger, ResumePacket
+from engine.core.probe.claim import Claim
+from engine.core.probe.ledger import Ledger, ResumePacket
 from engine.core.research.events import LookedUp, ResearchEvent
-from engine.core.snapshot import Base, CommandResult, SnapshotId
+from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
 from engine.core.task import Access, Task
 
 Sandbox = Literal["bubblewrap", "none"]
@@ -33,6 +34,8 @@ class Submitted(Frozen):
     base: Base | None
     options: Options = Options()
     user_plan: str | None = None
+    head: SnapshotId = BASE
+    """For a review, the change. With none, it is the plan that is reviewed."""
 
 
 class Moved(Frozen):
@@ -50,6 +53,8 @@ class ModelReplied(Frozen):
     """A blob for each message, so that a conversation's shared prefix is stored once."""
     reply: Reply
     seconds: float
+    wording: str = ""
+    """Names the prompt templates of the release that asked."""
 
 
 class CommandsRan(Frozen):
@@ -106,6 +111,8 @@ class Built(Frozen):
 class Verified(Frozen):
     type: Literal["verified"] = "verified"
     verification: Verification
+    kept: SnapshotId | None = None
+    """What the run goes on from, as the ratchet has ruled."""
 
 
 class Blocked(Frozen):

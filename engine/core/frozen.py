@@ -11,8 +11,11 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
-        return self.model_copy(update=changes)
+        """A copy with some fields changed. Those are validated; the others already were."""
+        copy = self.model_copy(update=changes)
+        for name, value in changes.items():
+            self.__pydantic_validator__.validate_assignment(copy, name, value)
+        return copy
 
 
 def short_form(key: str) -> Any:

@@ -8,7 +8,8 @@ from engine.core.code.verification import Verification
 from engine.core.events import Blocked, Decided, Options, Recorded
 from engine.core.frozen import Frozen
 from engine.core.machine import BLOCKED, FINAL, INITIAL, State
-from engine.core.probe.ledger import Action, Claim, Finding, Gate, Issue, Ledger, Status, TaskPointer
+from engine.core.probe.claim import Claim
+from engine.core.probe.ledger import Action, Finding, Gate, Issue, Ledger, Status, TaskPointer
 from engine.core.research.findings import Research
 from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
 from engine.core.task import Requirement, Task
@@ -65,6 +66,7 @@ class Run(Frozen):
     base: Base | None
     options: Options
     user_plan: str | None
+    head: SnapshotId
     requirements: tuple[Requirement, ...]
 
     seq: int = 1
@@ -143,6 +145,16 @@ class Run(Frozen):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for ledger in self.ledgers for finding in ledger.findings)
+
+    @property
+    def settled(self) -> tuple[Finding, ...]:
+        """The claims that were refuted, or that the user dismissed."""
+        return tuple(
+            finding
+            for finding in self.findings
+            if finding.id in self.dismissed
+            or (finding.status is Status.FALSE_ALARM and finding.mark == "issue")
+        )
 
     @property
     def repairs_due(self) -> tuple[Finding, ...]:

@@ -43,13 +43,13 @@ def resume(
         access=_wider(run.task.access, access) if access and access.granted else None,
         options=options,
     )
-    return Outcome(Trigger.RESUMED, (event,))
+    return Outcome([event], Trigger.RESUMED)
 
 
 def cancel(run: Run) -> Outcome:
     if run.state in FINAL:
         raise InputError(f"Run {run.id} has already ended: it is {run.status}.")
-    return Outcome(Trigger.CANCELLED, (Ended(reason="Cancelled by the user."),))
+    return Outcome([Ended(reason="Cancelled by the user.")], Trigger.CANCELLED)
 
 
 def _wider(old: Access, new: Access) -> Access:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from engine.core.frozen import Frozen
 
-Kind = Literal["code", "research"]
+KindName = Literal["code", "research", "review"]
 
 
 class Requirement(Frozen):
@@ -55,7 +55,7 @@ class Budget(Frozen):
 class Task(Frozen):
     goal: str = Field(description="What should be true when the run is done.")
     verify: tuple[str, ...] = Field(default=(), description="Commands that must pass. Required for code.")
-    kind: Kind = Field(default="code", description="What the run delivers: a diff, or a report.")
+    kind: KindName = Field(default="code", description="What the run delivers: a diff, or a report.")
     repo: str = Field(default=".", description="A folder, relative to the task file, or a git URL.")
     requirements: tuple[str, ...] = Field(
         default=(), description="Numbered R1, R2…; without them, the goal is R1."

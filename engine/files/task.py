@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.core.code.scope import slip_in
+from engine.core.kinds import KINDS
 from engine.core.task import Task
 from engine.errors import InputError
 from engine.files.documents import Document, Place, suggest
 from engine.files.text import read_text
 from engine.files.tree import MAX_BYTES, QUOTE_IT
 
+SUBMITTED = ("code", "research")
 PROSE = ("goal", "requirements")
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
@@ -53,8 +55,15 @@ def load_task(path: Path) -> LoadedTask:
 def _check_texts(task: Task, document: Document) -> None:
     if not task.goal:
         document.complain(("goal",), "is empty. Say what should be true when the run is done.")
-    if task.kind == "code" and not task.verify:
-        document.complain(("verify",), "is required for a code task: the command that tests the work.")
+    kind = KINDS[task.kind]
+    if task.kind not in SUBMITTED:
+        document.complain(("kind",), f"must be {' or '.join(SUBMITTED)}.")
+    for key, why in kind.required_keys.items():
+        if not getattr(task, key):
+            document.complain((key,), why)
+    for key, why in kind.unused_keys.items():
+        if getattr(task, key):
+            document.complain((key,), why)
     for key, texts in (("requirements", task.requirements), ("verify", task.verify), ("setup", task.setup)):
         for index, text in enumerate(texts):
             if not text:
@@ -73,9 +82,6 @@ def _check_research(task: Task, document: Document) -> None:
         document.complain(("memory",), "must be a name of up to 64 letters, digits, dots and dashes.")
     if task.sources and "kind" not in task.model_fields_set:
         document.complain(("sources",), "are read only by a research task. Add `kind: research`.")
-    for key in ("verify", "setup", "write_scope") if task.kind == "research" else ():
-        if getattr(task, key):
-            document.complain((key,), "has no use in a research task, which runs no command.")
     for index, source in enumerate(task.sources):
         if _WEB_URL.match(source) and not re.fullmatch(r"\w+://[^/?#@\s,]+([/?#]((?!\shttps?:).)*)?", source):
             document.complain(("sources", index), "must be one URL, with no user name or password in it.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
+from engine.present.kinds import VIEWS
 
 _REFUSED_PATH = re.compile(r"(.+?) (?:is|configures) .*write_scope")
 
@@ -26,13 +27,7 @@ def next_steps(run: Run, *, served: bool, shared: bool) -> list[Step]:
         return [Step("engine worker" if shared else f"engine resume {run.id}", "bring it workers")]
     if run.status != "done":
         return [Step(f"engine log {run.id}", "see how far it came")]
-    if run.base is None:
-        return [Step(f"engine report {run.id}", "read the report")]
-    return [
-        Step(f"engine apply {run.id}", "merge the changes into your checkout"),
-        Step(f"engine diff {run.id}", "read the changes"),
-        Step(f"engine report {run.id}", "describe them for a pull request"),
-    ]
+    return [Step(f"engine {verb} {run.id}", why) for verb, why in VIEWS[run.task.kind].when_done.items()]
 
 
 def dismissible(run: Run) -> list[str]:

@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from itertools import count
 from typing import NamedTuple
 
-from engine.core.machine import BLOCKED, INITIAL, TABLES, Edge, State, Trigger
-from engine.core.task import Kind
+from engine.core.kinds import KINDS
+from engine.core.machine import BLOCKED, INITIAL, Edge, State, Trigger
+from engine.core.task import KindName
+from engine.present.kinds import VIEWS
 
 Point = tuple[float, float]
 
@@ -19,35 +21,6 @@ _LANE, _BOW = 9, 104
 
 _ANYWHERE = {Trigger.HALTED: "halted", Trigger.CANCELLED: "cancelled", Trigger.INTERNAL_ERROR: "failed"}
 """Every working state has these edges, and `resumed` back. Drawn, they would bury the others."""
-
-_SHARED = {
-    "UNIT_DECOMPOSITION": (1, 0),
-    "EVIDENCE_GATHERING": (2, 0),
-    "ASK_OR_REPORT_WITH_EVIDENCE": (3, 0),
-    "PLAN_DRAFT": (0, 1),
-    "ASSUMED_DEFECT_PROBE": (1, 1),
-    "PROBE_DECISION": (2, 1),
-}
-_CELLS: dict[Kind, dict[str, tuple[int, int]]] = {
-    "code": {
-        **_SHARED,
-        "EXECUTE_OR_RESUME": (3, 1),
-        "EXECUTE": (3, 2),
-        "VERIFY_WITH_REAL_SIGNAL": (1, 2),
-        "DONE": (4, 1),
-        "CANCELLED": (4, 0),
-        "FAILED": (4, 2),
-    },
-    "research": {
-        **_SHARED,
-        "RESEARCH": (3, 1),
-        "WRITE_REPORT": (3, 2),
-        "REVIEW": (4, 1),
-        "DONE": (4, 2),
-        "CANCELLED": (0, 2),
-        "FAILED": (1, 2),
-    },
-}
 
 
 class Box(NamedTuple):
@@ -82,11 +55,11 @@ class Diagram(NamedTuple):
     arrows: list[Arrow]
 
 
-def diagram(kind: Kind, path: Counter[Edge]) -> Diagram:
-    edges = TABLES[kind]
+def diagram(kind: KindName, path: Counter[Edge]) -> Diagram:
+    edges = KINDS[kind].table.edges
     states = dict.fromkeys(state for edge in edges for state in (edge.source, edge.target))
     spare = ((index % 5, 3 + index // 5) for index in count())
-    cells = {state: _CELLS[kind].get(state) or next(spare) for state in states}
+    cells = {state: VIEWS[kind].cells.get(state) or next(spare) for state in states}
     centres = {
         s: (_PAD + WIDTH / 2 + x * _COLUMN, _PAD + HEIGHT / 2 + y * _ROW) for s, (x, y) in cells.items()
     }

@@ -11,7 +11,8 @@ from engine.core.code.verification import Verification
 from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
 from engine.core.fold import fold, start
 from engine.core.machine import BLOCKED, Edge
-from engine.core.probe.ledger import CHECKS_PATH, PLAN_PATH, Action, Finding, Ledger, Status
+from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH
+from engine.core.probe.ledger import Action, Finding, Ledger, Status
 from engine.core.probe.quotes import find_quote
 from engine.core.run import Run
 from engine.core.snapshot import BASE, CommandResult
@@ -28,7 +29,7 @@ T = TypeVar("T")
 
 NO_FILES = "The repository as it was submitted is not on this machine, so its files cannot be shown."
 
-_NOT_FILES = {CHECKS_PATH: "the checks", "<task>": "the task"}
+_NOT_FILES = {CHECKS_PATH: "the checks", TASK_PATH: "the task"}
 _CLOSED_BY: dict[Action | None, str] = {
     Action.ASK_USER: "answered by you",
     Action.DROP_PENDING: "the changes were dropped",

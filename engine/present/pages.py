@@ -13,6 +13,7 @@ from markupsafe import Markup
 from engine.core.probe.ledger import Status
 from engine.present import diagram, plans, story, words
 from engine.present.dossier import NO_FILES, Dossier
+from engine.present.kinds import VIEWS
 from engine.present.text import STATUS_TONES, plain
 
 _FOLDER = Path(__file__).with_name("templates")
@@ -86,6 +87,7 @@ def _environment() -> Environment:
         style=Markup(_style()),
         tones=STATUS_TONES,
         version=None,
+        views=VIEWS,
         words=words,
     )
     return environment

@@ -22,7 +22,7 @@ def progress(event: e.Event) -> Iterator[Row]:
             yield Row("run", f"{event.run_id}: {one_line(event.task.goal)}", ink="strong")
             if event.options.replay:
                 yield Row("", words.SCRIPTED, ink="quiet")
-            if event.task.kind == "code" and event.task.sources:
+            if event.base and event.task.sources:
                 yield Row("warning", words.SOURCES_UNREAD, "warn")
         case e.Baselined(results=results):
             for result in results:

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from engine.core.code.scope import is_test
 from engine.core.code.tally import defined_tests, failing_tests, hidden_tests, skips
 from engine.core.snapshot import BASE, CommandResult
-from states.tools import Tools
+from engine.sensors import Context
 
 
 def evasions(
-    tools: Tools, baseline: Sequence[CommandResult], results: Sequence[CommandResult]
+    tools: Context, baseline: Sequence[CommandResult], results: Sequence[CommandResult]
 ) -> tuple[str, ...]:
     """What is wrong with the run's snapshot, although these `results` of `verify` on it have passed."""
     run, workspace = tools.run, tools.workspace

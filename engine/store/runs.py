@@ -16,7 +16,7 @@ from engine.core.fold import fold, start
 from engine.core.machine import State
 from engine.core.ports import Blobs
 from engine.core.run import Run, RunStatus
-from engine.core.task import Kind
+from engine.core.task import KindName
 from engine.errors import EngineError, InputError
 from engine.store import embedded, keys, log, roster
 from engine.store.blobs import RunBlobs
@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     run_id: str
     status: RunStatus
     state: State
-    kind: Kind
+    kind: KindName
     goal: str
     submitted_at: float
     updated_at: float

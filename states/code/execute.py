@@ -1,20 +1,18 @@
 """EXECUTE: the executor works on the unit in hand. What it leaves is judged by its diff alone."""
 
-from engine.core.advance import Outcome
-from engine.core.machine import Trigger
-from states.code import guards
+from engine.core.code import ratchet
+from engine.sensors import scope
 from states.code.roles.executor import build
 from states.code.roles.outside import delegate
-from states.tools import Tools
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
+def step(tools: Tools) -> Events:
     if tools.run.work.finished:  # It has been through the write gate since.
-        return Outcome(Trigger.UNIT_FINISHED)
+        return []
     agent = tools.services.settings.executor
     built = delegate(tools, agent) if agent else build(tools)
     if built.obstacle:
-        return Outcome(Trigger.CANNOT_PROCEED, (built,))
-    if guards.trespasses(tools, built.snapshot) or guards.pending_risk(tools, built.snapshot):
-        return Outcome(Trigger.WRITE_PENDING, (built.but(pending=True),))
-    return Outcome(Trigger.UNIT_FINISHED, (built,))
+        return [built.but(snapshot=ratchet.kept(tools.run, passed=False))]
+    waits = scope.trespasses(tools, built.snapshot) or scope.pending_risk(tools, built.snapshot)
+    return [built.but(pending=bool(waits))]

@@ -1,21 +1,19 @@
 """EXECUTE_OR_RESUME: go back to the unit in hand, start the next from a context pack, or finish."""
 
-from engine.core.advance import Outcome
 from engine.core.code.plan import ContextPack
 from engine.core.events import Ended, UnitStarted
-from engine.core.machine import Trigger
 from engine.core.snapshot import BASE
-from states.code import guards
-from states.tools import Tools
+from engine.sensors import scope
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
+def step(tools: Tools) -> Events:
     run = tools.run
     if not run.units_left:
-        return Outcome(Trigger.NONE_LEFT, (Ended(reason="The checks passed on the delivered snapshot."),))
+        return [Ended(reason="The checks passed on the delivered snapshot.")]
     if run.work.pack:
-        return Outcome(Trigger.UNIT_DUE)
-    built = guards.changes(tools.workspace, BASE, run.progress.snapshot)
+        return []
+    built = scope.changes(tools.workspace, BASE, run.progress.snapshot)
     pack = ContextPack(
         goal=run.task.goal,
         requirements=run.requirements,
@@ -24,4 +22,4 @@ def step(tools: Tools) -> Outcome:
         snapshot=run.progress.snapshot,
         built=tuple(place for change in built for place in change.places),
     )
-    return Outcome(Trigger.UNIT_DUE, (UnitStarted(pack=pack),))
+    return [UnitStarted(pack=pack)]

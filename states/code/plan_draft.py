@@ -1,38 +1,23 @@
-"""PLAN_DRAFT: draft a plan version: the first, a revision, or a rollback.
-
-Before the first, run the checks on the base, or for research read the sources.
-"""
+"""PLAN_DRAFT: run the checks on the base, then draft a plan version: the first, a revision or a rollback."""
 
 import re
 
-from engine.core.advance import Outcome
-from engine.core.code.plan import Origin
 from engine.core.code.runners import stand_ins
 from engine.core.code.scope import named
 from engine.core.events import Baselined
-from engine.core.machine import Trigger
 from engine.core.probe.reproduction import cannot_run
-from engine.core.run import Run
 from engine.core.snapshot import BASE
 from engine.errors import Halt
 from engine.llm.context import clip
 from states.code.roles.planner import draft_plan
-from states.research.sources import read_sources
-from states.tools import Tools
+from states.planning import next_origin
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
-    if tools.run.task.kind == "research" and not tools.run.research.sources_read:
-        return Outcome(None, (read_sources(tools),))
-    if tools.run.task.kind == "code" and tools.run.baseline is None:
-        return Outcome(None, (_baseline(tools),))
-    return Outcome(Trigger.PLAN_DRAFTED, (draft_plan(tools, _origin(tools.run)),))
-
-
-def _origin(run: Run) -> Origin:
-    if not run.plans:
-        return "draft"
-    return "rollback" if run.plan.plan_version in run.rejected else "revision"
+def step(tools: Tools) -> Events:
+    if tools.run.baseline is None:
+        return [_baseline(tools)]
+    return [draft_plan(tools, next_origin(tools.run))]
 
 
 def _baseline(tools: Tools) -> Baselined:

@@ -6,27 +6,14 @@ from engine.core.probe import risk
 from engine.core.probe.ledger import Gate
 from engine.core.probe.subject import Subject
 from engine.core.snapshot import BASE, CommandResult
+from engine.sensors import scope
 from states import excerpts
-from states.code import guards
-from states.research import sources as shelves
 from states.tools import Tools
 
 
 def subject_of(tools: Tools) -> Subject:
     run, plan = tools.run, tools.run.plan
-    subject = Subject(
-        gate=run.gate,
-        target=f"plan_v{plan.plan_version}",
-        goal=run.task.goal,
-        requirements=run.requirements,
-        plan=plan.as_text(),
-        snapshot=run.pointer.snapshot,
-        files=plan.files,
-    )
-    if run.task.kind == "research":
-        # Reading about payments or passwords changes neither, so only the user can make research high risk.
-        listed = shelves.overview(tools, tools.room("critic", 0.15, 1500))
-        return subject.but(kind="research", risk=risk.assess(run.task, ()), checks=listed)
+    subject = Subject.of(run)
     if run.gate is Gate.PLAN:
         checks = "\n".join(map(_on_base, run.baseline or ()))
         if run.task.write_scope:
@@ -38,7 +25,7 @@ def subject_of(tools: Tools) -> Subject:
     before = run.snapshot if run.gate is Gate.WRITE else run.progress.snapshot
     if before == after:
         before = BASE  # A unit that changed nothing vouches for the work so far.
-    changes = guards.changes(workspace, before, after)
+    changes = scope.changes(workspace, before, after)
     subject = subject.but(
         before=before,
         diff=workspace.diff(before, after, context=8),
@@ -52,7 +39,8 @@ def subject_of(tools: Tools) -> Subject:
     if run.gate is Gate.IMPASSE:
         return subject.but(risk=(), sources=plan.sources_read, checks=_checks(run.work.failed))
     if run.gate is Gate.WRITE:
-        return subject.but(target=f"diff_{after[:8]}")
+        # A command on pending changes, or the `setup` before it, would carry them outside.
+        return subject.but(target=f"diff_{after[:8]}", runnable=False)
     # The diff says all that the plan of a lone unit would, except what it takes for granted.
     assumed = "\n".join(f"Assumes: {text}" for text in plan.assumptions)
     shown = subject.plan if len(plan.units) > 1 else assumed

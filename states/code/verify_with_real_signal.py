@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from engine.core.advance import Outcome
-from engine.core.code.tally import tally
+from engine.core.code import ratchet
 from engine.core.code.verification import Check, CheckKind, Verification
 from engine.core.events import Verified
-from engine.core.machine import Trigger
 from engine.core.probe.reproduction import as_predicted, flaw
-from engine.core.snapshot import CommandResult, SnapshotId
+from engine.core.snapshot import SnapshotId
 from engine.sensors.evasions import evasions
-from states.tools import Tools
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
-    run, budget = tools.run, tools.run.task.budget
+def step(tools: Tools) -> Events:
+    run = tools.run
     checks = list(_due(tools))
     if all(check.result.passed for check in checks):
         ran = {check.result.command for check in checks}
@@ -26,14 +24,7 @@ def step(tools: Tools) -> Outcome:
         results = [check.result for check in checks if check.kind == "verify"]
         verification = verification.but(faults=evasions(tools, run.baseline or (), results))
 
-    if verification.passed:
-        trigger = Trigger.CHECKS_PASSED
-    else:
-        left = (
-            budget.repairs - run.work.repairs if run.work.repair_from else budget.attempts - run.work.attempts
-        )
-        trigger = Trigger.CHECKS_FAILED if left > 1 else Trigger.ATTEMPTS_SPENT
-    return Outcome(trigger, (Verified(verification=verification),))
+    return [Verified(verification=verification, kept=ratchet.kept(run, passed=verification.passed))]
 
 
 def _due(tools: Tools) -> Iterator[Check]:
@@ -53,14 +44,13 @@ def _due(tools: Tools) -> Iterator[Check]:
 def _ratchet(tools: Tools, ran: set[str]) -> Iterator[Check]:
     """The checks that are not due yet, but passed before this change and fail after it."""
     run = tools.run
-    groups: list[Sequence[str]] = [[command] for command in run.progress.reproductions]
-    if run.work.repair_from or run.on_last_unit:  # Both may write any unit's files.
-        groups += [*([unit.check] for unit in run.progress.finished), run.task.verify]
-    for commands in (group for group in groups if not ran.issuperset(group)):
+    for commands in (group for group in ratchet.guarded(run) if not ran.issuperset(group)):
         now = _run(tools, "ratchet", run.snapshot, commands)
         if not all(check.result.passed for check in now):
             before = _run(tools, "ratchet", run.work.repair_from or run.progress.snapshot, commands)
-            yield from (new for new, old in zip(now, before, strict=True) if _worse(old.result, new.result))
+            yield from (
+                new for new, old in zip(now, before, strict=True) if ratchet.worse(old.result, new.result)
+            )
 
 
 def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
@@ -76,14 +66,7 @@ def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
                 yield check
 
 
-def _worse(before: CommandResult, now: CommandResult) -> bool:
-    then, counted = tally(before.output), tally(now.output)
-    fewer_pass = then is not None and (counted is None or counted.passed < then.passed)
-    return not now.passed and (before.passed or fewer_pass)
-
-
 def _run(tools: Tools, kind: CheckKind, snapshot: SnapshotId, commands: Sequence[str]) -> list[Check]:
-    seconds = tools.run.task.budget.reproduction_seconds if kind == "reproduction" else None
-    return [
-        Check(kind=kind, result=result) for result in tools.shell(kind, snapshot, commands, seconds=seconds)
-    ]
+    if kind == "reproduction" or (kind == "ratchet" and commands[0] in tools.run.progress.reproductions):
+        return [Check(kind=kind, result=tools.reproduce(kind, snapshot, commands[0]))]
+    return [Check(kind=kind, result=result) for result in tools.shell(kind, snapshot, commands)]

@@ -1,18 +1,16 @@
 """Testing a verifier on claims whose truth is known, for `engine doctor`. The labels are model-labelled."""
 
-import json
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine.core.events import Options, Submitted
 from engine.core.fold import start
 from engine.core.memory_log import MemoryBlobs, MemoryLog
-from engine.core.probe.ledger import Claim, Evidence, Gate
+from engine.core.probe.claim import accusation
+from engine.core.probe.ledger import Gate
 from engine.core.probe.subject import Subject
 from engine.core.task import Task
-from engine.errors import Halt
 from engine.llm import connect
-from engine.settings import load_settings
+from engine.settings import Settings
 from states.probe.roles import verifier
 from states.tools import Services, Tools
 
@@ -61,22 +59,18 @@ QUESTIONS = (
 )
 
 
-def main(arguments: Sequence[str]) -> None:
-    """Prints, for each claim, whether it is true and whether the verifier confirmed it."""
-    settings, options, blobs = load_settings(), Options(model=arguments[0] or None), MemoryBlobs()
-    run = start(Submitted(run_id="exam", task=Task(goal=""), base=None, options=options))
-    services = Services(connect(settings, options, blobs), None, None, settings)
-    tools = Tools(MemoryLog(run, blobs), services)
-    try:
-        print(json.dumps({"marks": [(question.true, _confirms(tools, question)) for question in QUESTIONS]}))
-    except Halt as stop:
-        print(json.dumps({"error": str(stop)}))
+def try_known_claims(settings: Settings, options: Options) -> list[tuple[bool, bool]]:
+    """For each claim, whether it is true and whether the verifier confirmed it."""
+    run = start(Submitted(run_id="known-claims", task=Task(goal=""), base=None, options=options))
+    log = MemoryLog(run, MemoryBlobs())
+    tools = Tools(log, Services(connect(settings, options, log.blobs), None, None, settings))
+    return [(question.true, _confirms(tools, question)) for question in QUESTIONS]
 
 
 def _confirms(tools: Tools, question: Question) -> bool:
     subject = Subject(
         gate=Gate.HANDOFF,
-        target="exam",
+        target="known claim",
         goal=question.requirement,
         requirements=Task(goal=question.requirement).numbered_requirements(),
         diff="+++ b/lib.py\n+" + question.code.replace("\n", "\n+"),
@@ -84,12 +78,5 @@ def _confirms(tools: Tools, question: Question) -> bool:
     if question.expects:
         command = f'python -c "from lib import *; assert {question.expects}"'
         return verifier.expectation(tools, subject, command, ()) == "required"
-    evidence = Evidence(requirement="R1", case=question.case)
-    claim = Claim(
-        defect_class="requirement_loss",
-        claim="",
-        evidence=evidence,
-        mark="issue",
-        proposed_action="patch_plan",
-    )
+    claim = accusation("requirement_loss", "", requirement="R1", case=question.case)
     return verifier.soundness(tools, subject, claim, ()) == "no"

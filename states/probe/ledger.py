@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from engine.core.advance import Outcome
 from engine.core.events import LedgerRecorded
-from engine.core.machine import Trigger
 from engine.core.probe.ledger import Finding, Ledger
 from engine.core.probe.subject import Subject
 from engine.core.run import Run
 
 
-def graded(run: Run, subject: Subject, findings: Iterable[Finding], *, gathered: bool = False) -> Outcome:
+def graded(
+    run: Run, subject: Subject, findings: Iterable[Finding], *, gathered: bool = False
+) -> LedgerRecorded:
     """Ids count through the whole run, so that a user can name a finding without naming its ledger."""
     numbered = (finding.but(id=f"F{n}") for n, finding in enumerate(findings, len(run.findings) + 1))
     ledger = Ledger(
@@ -21,4 +21,4 @@ def graded(run: Run, subject: Subject, findings: Iterable[Finding], *, gathered:
         findings=tuple(numbered),
         gathered=gathered,
     )
-    return Outcome(Trigger.LEDGER_GRADED, (LedgerRecorded(ledger=ledger),))
+    return LedgerRecorded(ledger=ledger)

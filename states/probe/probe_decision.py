@@ -1,25 +1,26 @@
 """PROBE_DECISION: close what was carried out, decide, and write the resume packet. No model is asked."""
 
-from engine.core.advance import Outcome, packet_to
+from engine.core.advance import packet_to
 from engine.core.events import Blocked, Decided
-from engine.core.machine import State, Trigger, next_state
+from engine.core.machine import State, Trigger
 from engine.core.probe.closure import carried_out
 from engine.core.probe.decision import decide
 from engine.core.probe.ledger import Gate
 from engine.core.run import Run
-from states.tools import Tools
+from states.probe.gates import Gates
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
+def step(gates: Gates, tools: Tools) -> Events:
     run = tools.run
     choice, reason, rollback, question = decide(run)
     blocked = choice is Trigger.BLOCKED
-    packet = packet_to(run, _way_back(run) if blocked else next_state(run.task.kind, run.state, choice))
+    packet = packet_to(run, _way_back(run) if blocked else gates.table.target(run.state, choice))
     closed = tuple(issue.finding.id for issue in run.issues if carried_out(run, issue))
     decided = Decided(decision=choice, reason=reason, packet=packet, closed=closed, rollback=rollback)
     if blocked:
-        return Outcome(choice, (decided, Blocked(reason=reason, packet=packet, question=question)))
-    return Outcome(choice, (decided,))
+        return [decided, Blocked(reason=reason, packet=packet, question=question)]
+    return [decided]
 
 
 def _way_back(run: Run) -> State:

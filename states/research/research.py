@@ -1,33 +1,31 @@
 """RESEARCH: gather findings on each subtopic. After a review, on each conflict's question alone."""
 
-from engine.core.advance import Outcome
-from engine.core.machine import Trigger
 from engine.core.research.events import ConflictWeighed
 from engine.core.research.review import open_conflicts
 from engine.errors import Halt
-from states.research import sources as shelves
+from states.research import lookups
 from states.research.roles import judge
 from states.research.roles.researcher import research
-from states.tools import Tools
+from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Outcome:
+def step(tools: Tools) -> Events:
     """One question at a time, so that the findings of each are in the log before the next is asked."""
     run, known = tools.run, tools.run.research
     if not known.sources_read:
-        return Outcome(None, (shelves.read_sources(tools),))
+        return [lookups.read_sources(tools)]
     for unit in run.plan.units:
         if unit.id not in known.searched:
-            return Outcome(None, (research(tools, unit.id, unit.goal),))
+            return [research(tools, unit.id, unit.goal)]
     for conflict in open_conflicts(run):
         if conflict.id not in known.searched:
-            return Outcome(None, (research(tools, conflict.id, conflict.question, conflict),))
+            return [research(tools, conflict.id, conflict.question, conflict)]
         if conflict.settlement is None:
             settlement = judge.weigh(tools, conflict)
-            return Outcome(None, (ConflictWeighed(conclusion=conflict.id, settlement=settlement),))
+            return [ConflictWeighed(conclusion=conflict.id, settlement=settlement)]
     if not known.findings:
         raise Halt(
             " ".join(("No finding could be located in the sources. A resume reads them again.", *known.gaps)),
             afresh=True,
         )
-    return Outcome(Trigger.FINDINGS_RECORDED)
+    return []

@@ -4,41 +4,41 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
-from engine.core.advance import Outcome, packet_to
+from engine.core.advance import packet_to
 from engine.core.events import Blocked
 from engine.core.machine import Trigger
 from engine.core.research import review
 from engine.core.research.events import FactsReviewed, TextReviewed
 from engine.core.research.findings import Conflict, Judgement
 from engine.research.terms import terms
-from states.research import sources as shelves
+from states.research import lookups
 from states.research.roles import judge
 from states.research.roles.reader import find_faults
-from states.tools import Tools
+from states.tools import Events, Tools
 
 _NEAREST = 5
 
 
-def step(tools: Tools) -> Outcome:
+def step(tools: Tools) -> Events:
     run, research = tools.run, tools.run.research
     if research.compared < len(research.findings):
-        return Outcome(None, (_facts(tools),))
+        return [_facts(tools)]
     if research.report and not research.reviewed and not review.open_conflicts(run):
-        return Outcome(None, (TextReviewed(faults=find_faults(tools, research.report)),))
+        return [TextReviewed(faults=find_faults(tools, research.report))]
     choice, reason = review.decide(run)
     if choice is Trigger.BLOCKED:
-        return Outcome(choice, (Blocked(reason=reason, packet=packet_to(run, run.state)),))
+        return [Blocked(reason=reason, packet=packet_to(run, run.state))]
     if choice is not Trigger.PASS:
-        return Outcome(choice)
+        return []
     # The pass is in the log by now, and a memory takes in each run once, so a kill from here on is harmless.
-    memory = shelves.memory_of(tools)
-    return Outcome(choice, (memory.learn(run.id, review.lessons(research), review.defences(research)),))
+    memory = lookups.memory_of(tools)
+    return [memory.learn(run.id, review.lessons(research), review.defences(research))]
 
 
 def _facts(tools: Tools) -> FactsReviewed:
     research = tools.run.research
     new = research.findings[research.compared :]
-    recalled = shelves.recall_for(tools, new)
+    recalled = lookups.recall_for(tools, new)
     # An upheld conclusion meets only those findings that its weighing did not see.
     closed = {conflict.id for conflict in research.conflicts if conflict.ending != "upheld"}
     brought = [(finding, old) for finding in new for old in recalled.conclusions.get(finding.id, ())]
@@ -74,7 +74,7 @@ def _shaken(tools: Tools, brought: Sequence[judge.Pair]) -> Iterator[judge.Pair]
 
     So it also meets the findings that are nearest to it, whichever of them brought it to mind.
     """
-    library = shelves.library_of(tools)
+    library = lookups.library_of(tools)
     words = {finding: set(terms(finding.claim)) for finding, _ in brought}
     uses = Counter(term for each in words.values() for term in each)
     for old in dict.fromkeys(old for _, old in brought):

@@ -1,13 +1,17 @@
 """The table and the promises hold even against a faulty state."""
 
 import pytest
+from pydantic import ValidationError
 
 from engine.core import events, steering
 from engine.core.advance import Outcome, advance, fail, halt, packet_to
+from engine.core.code.kind import TABLE
+from engine.core.code.verification import Check, Verification
 from engine.core.fold import fold, start
-from engine.core.machine import BLOCKED, TABLES, Edge, State, Trigger, next_state
+from engine.core.machine import IMPOSED, Edge, State, Trigger
+from engine.core.snapshot import CommandResult
 from engine.errors import IllegalMove
-from tests.support.calc import FIX, LOCATED, OTHER_PLAN, PARTIAL_FIX, PLAN, REPAIR, REPRODUCED, UNIT
+from tests.support.calc import FIX, LOCATED, OTHER_PLAN, PARTIAL_FIX, PLAN, REPAIR, REPRODUCED, UNIT, VERIFY
 from tests.support.replies import accused, finish, ledger, obstacle, plan, verdict
 
 
@@ -17,7 +21,7 @@ def at(bench, state):
 
 def decided(run, choice, target, **more):
     event = events.Decided(decision=choice, reason="", packet=packet_to(run, target), **more)
-    return Outcome(choice, (event,))
+    return Outcome([event])
 
 
 def test_every_edge_of_the_table_is_taken(calc):
@@ -64,30 +68,43 @@ def test_every_edge_of_the_table_is_taken(calc):
                 assert take(halted, steering.cancel(halted)).status == "cancelled"
                 assert take(run, steering.cancel(run)).status == "cancelled"
                 assert take(run, fail("A bug.")).status == "failed"
-    assert taken == set(TABLES["code"])
+    assert taken == set(TABLE.edges)
 
 
-def test_a_move_outside_the_table_raises():
-    allowed = {(edge.source, edge.trigger) for edge in TABLES["code"]}
+def test_a_move_outside_the_table_raises(calc):
+    run = calc().run
+    allowed = {(edge.source, edge.trigger) for edge in TABLE.edges if edge.trigger in IMPOSED}
     for state, trigger in ((s, t) for s in State for t in Trigger if (s, t) not in allowed):
         with pytest.raises(IllegalMove, match=f"'{trigger}' in {state}"):
-            next_state("code", state, trigger)
+            advance(run.but(state=state), Outcome(imposed=trigger))
+
+
+def test_a_state_cannot_name_its_successor_or_stand_still(calc):
+    run = calc().run
+    forged = events.Moved(source=run.state, trigger=Trigger.NONE_LEFT, target=State.DONE)
+    with pytest.raises(IllegalMove, match="only the table moves a run"):
+        advance(run, Outcome([forged]))
+    with pytest.raises(IllegalMove, match="records something, or leads on"):
+        advance(run, Outcome())
 
 
 def test_a_probe_returns_only_to_its_packets_target(calc):
     run = at(calc(), State.PROBE_DECISION)
     with pytest.raises(IllegalMove, match="only to its packet's target"):
         advance(run, decided(run, Trigger.PASS, State.EVIDENCE_GATHERING))
-    with pytest.raises(IllegalMove, match="only to its packet's target"):
-        advance(run, Outcome(Trigger.PASS))
+    with pytest.raises(IllegalMove, match="cannot take 'pass'"):
+        advance(run, Outcome(imposed=Trigger.PASS))
     elsewhere = run.but(snapshot="another")
     with pytest.raises(IllegalMove, match="frozen task pointer"):
         advance(run, decided(elsewhere, Trigger.PASS, State.EXECUTE_OR_RESUME))
 
 
-def test_a_resume_goes_only_where_the_packet_says():
+def test_a_resume_goes_only_where_the_packet_says(calc):
+    run = calc().run
+    halted = fold(run, advance(run, halt(run, "A limit.")))
+    forged = halted.but(block=halted.block.but(packet=packet_to(run, State.DONE)))
     with pytest.raises(IllegalMove):
-        next_state("code", BLOCKED, Trigger.RESUMED, State.DONE)
+        advance(forged, steering.resume(forged))
 
 
 @pytest.mark.parametrize(
@@ -116,9 +133,32 @@ def test_there_is_no_write_without_a_passed_probe_and_no_done_without_verify(cal
     bench = calc(executor=[FIX])
     run = at(bench, State.EXECUTE_OR_RESUME)
     with pytest.raises(IllegalMove, match="passed probe"):
-        advance(run.but(passed_version=None), Outcome(Trigger.UNIT_DUE))
+        advance(run.but(passed_version=None), Outcome([events.Built(snapshot="any")]))
     with pytest.raises(IllegalMove, match="`verify` to pass on the delivered snapshot"):
-        advance(run, Outcome(Trigger.NONE_LEFT))
+        advance(run.but(progress=run.progress.but(finished=run.plan.units)), Outcome())
     run = bench.go(until=lambda run: not run.units_left)
     with pytest.raises(IllegalMove, match="`verify` to pass on the delivered snapshot"):
-        advance(run.but(snapshot="changed since"), Outcome(Trigger.NONE_LEFT))
+        advance(run.but(snapshot="changed since"), Outcome())
+
+
+def test_a_passing_check_is_believed_only_from_the_journal(calc):
+    run = at(calc(executor=[PARTIAL_FIX]), State.VERIFY_WITH_REAL_SIGNAL)
+    passed = CommandResult(command=VERIFY, exit_code=0, output="")
+    verification = Verification(snapshot=run.snapshot, checks=[Check(kind="verify", result=passed)])
+    outcome = Outcome([events.Verified(verification=verification, kept=run.snapshot)])
+
+    def having_run(snapshot, result):
+        return fold(run, [events.CommandsRan(key="k", purpose="verify", snapshot=snapshot, results=[result])])
+
+    for seen in (run, having_run("base", passed), having_run(run.snapshot, passed.but(exit_code=1))):
+        with pytest.raises(IllegalMove, match="in the journal"):
+            advance(seen, outcome)
+    assert advance(having_run(run.snapshot, passed), outcome)[-1].trigger is Trigger.CHECKS_PASSED
+
+
+def test_a_copy_with_changes_is_validated(calc):
+    run = calc().run
+    for changes in ({"seq": "many"}, {"sequence": 2}, {"work": None}):
+        with pytest.raises(ValidationError):
+            run.but(**changes)
+    assert run.but(dismissed={"F1"}).dismissed == frozenset({"F1"})

@@ -157,7 +157,7 @@ def test_a_resume_queues_the_run_and_carries_its_blobs(store):
 
 def test_steering_that_does_nothing_leaves_the_worker_alone(store):
     with open_log(store, submit(store)) as log:
-        store.steer(log.run.id, lambda _: Outcome(None))
+        store.steer(log.run.id, lambda _: Outcome())
         log.append([replied()])
     assert log.run.seq == 2
 

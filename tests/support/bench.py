@@ -10,9 +10,10 @@ from engine.core.task import Task
 from engine.settings import load_settings
 from engine.store import Store
 from engine.workspace import Workspace, capture
-from states import Services, take_step
+from states import Services
 from tests.support.leases import open_log
 from tests.support.replies import ledger
+from workers.in_process import take_steps
 
 
 class Script:
@@ -94,8 +95,7 @@ class Bench:
         """Advance the run until it rests, or until the condition holds."""
         with open_log(self.store, self.id) as log:
             services = Services(self.model, self.workspace(log.blobs), self.store.redis, self.settings)
-            while log.run.live and not until(log.run):
-                take_step(log, services)
+            take_steps(log, services, until)
         return self.run
 
     def resume(self, **grants):

@@ -13,6 +13,9 @@ from unittest.mock import patch
 import pytest
 
 from engine.cli import main
+from engine.wiring import Wiring
+from states.probe.known_claims import try_known_claims
+from workers.in_process import run_to_rest
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(sys.executable).with_name("engine")
@@ -41,9 +44,10 @@ def here(*arguments, code=0):
         redirect_stderr(err),
         pytest.raises(SystemExit) as ending,
     ):
-        main()
+        main(Wiring(run_to_rest, try_known_claims))
     done = SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.buffer.getvalue().decode())
-    assert ending.value.code == code, done.stdout + done.stderr
+    done.code = ending.value.code
+    assert code in (None, done.code), done.stdout + done.stderr
     return done
 
 

@@ -3,18 +3,16 @@
 import json
 from functools import partial
 from io import BytesIO, TextIOWrapper
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from engine.cards.probe import Order
 from engine.hook import judge
-from states.probe import command
 from tests.support import replies
 from tests.support.bench import write_files
 from tests.support.calc import calc_bench
 from tests.support.cards import CARD, FILES
+from tests.support.cli import here
 from tests.support.research import Lab
 
 
@@ -28,20 +26,22 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def probe(project, tmp_path, capsys):
+def probe(project, tmp_path):
     """`engine probe` in this process. By default the critic sees nothing wrong."""
 
-    def probe(card=".probe/plan.md", critic=None, verifier=(), **order):
+    def probe(card=".probe/plan.md", critic=None, verifier=(), **options):
         critic = [replies.ledger()] if critic is None else critic
         script = [("planner", "unused"), *(("critic", each) for each in critic)]
         script += [("verifier", replies.verdict(word)) for word in verifier]
         path = tmp_path / "replies.jsonl"
         path.write_text("".join(json.dumps({"role": role, "reply": reply}) for role, reply in script))
-        order = Order(card=card and Path(card), replay=path, **{"format": "json", **order})
-        code, printed = command.run(order), capsys.readouterr()
-        data = json.loads(printed.out) if order.format == "json" and printed.out else {}
+        options = {"format": "json", "replay": path, **options}
+        words = ["--write"] * options.pop("write", False) + [card] * bool(card)
+        words += [f"--require={text}" for text in options.pop("require", ())]
+        done = here("probe", *words, *(f"--{name}={value}" for name, value in options.items()), code=None)
+        data = json.loads(done.stdout) if options["format"] == "json" and done.stdout else {}
         findings = (data.get("probe_ledger") or {}).get("findings", [])
-        return SimpleNamespace(code=code, out=printed.out, err=printed.err, findings=findings, **data)
+        return SimpleNamespace(code=done.code, out=done.stdout, err=done.stderr, findings=findings, **data)
 
     return probe
 

@@ -8,7 +8,7 @@ from rq import Queue
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from engine.core.machine import TABLES
+from engine.core.kinds import KINDS
 from engine.errors import InputError
 from engine.present import diagram
 from engine.web import Dashboard
@@ -164,13 +164,15 @@ def test_a_port_that_is_taken_is_named(hostile):
             Dashboard(scenes.client_of(hostile), port)
 
 
-@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_diagram_has_every_move_of_the_table_and_no_arrow_crosses_a_state(kind):
     drawing = diagram.diagram(kind, Counter())
     drawn = {(arrow.source, name, arrow.target) for arrow in drawing.arrows for name, _ in arrow.triggers}
-    left_out = {edge.trigger for edge in set(TABLES[kind]) - drawn}
+    left_out = {edge.trigger for edge in set(KINDS[kind].table.edges) - drawn}
     assert left_out == {"halted", "resumed", "cancelled", "internal_error"}
-    assert len({box.centre for box in drawing.boxes}) == len({edge.target for edge in TABLES[kind]})
+    assert len({box.centre for box in drawing.boxes}) == len(
+        {edge.target for edge in KINDS[kind].table.edges}
+    )
     for arrow in drawing.arrows:
         for t in (step / 20 for step in range(21)):
             points = zip(arrow.start, arrow.bend, arrow.end, strict=True)

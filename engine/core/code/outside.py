@@ -14,7 +14,7 @@ PresetName = Literal["mini-swe-agent", "aider", "claude", "codex"]
 class Preset(NamedTuple):
     command: str
     """The user's `args` take the place of `{args}`."""
-    droppings: tuple[str, ...] = ()
+    own_files: tuple[str, ...] = ()
     """What the agent leaves in a repository for its own use."""
 
 
@@ -78,6 +78,6 @@ class OutsideExecutor(Frozen):
         return self.command or ""
 
     @property
-    def droppings(self) -> tuple[str, ...]:
+    def own_files(self) -> tuple[str, ...]:
         """Every preset's, since a command may well call the same program."""
-        return (*(glob for preset in PRESETS.values() for glob in preset.droppings), *self.ignore)
+        return (*(glob for preset in PRESETS.values() for glob in preset.own_files), *self.ignore)

@@ -14,8 +14,11 @@ from engine.core.code.runners import scripts, stand_ins
 from engine.core.task import Task
 
 TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
-    r"|(^|/)(tests?\.\w+|test[_-][^/]*|[^/]*[_.-](tests?|spec)\.\w+|[^/]*Tests?\.\w+)$"
+    r"(^|/)(tests|__tests__|__snapshots__|testdata|e2e)/"
+    # Below the top, a Python package may well be called this, and be the product's: django/test/client.py.
+    r"|(^|(^|/)src/)(test|specs?)/|/(test|specs?)/(?!.*\.pyi?$)"
+    r"|^test\.\w+$|(^|/)(tests\.\w+|test\.[cm]?[jt]sx?|test[_-][^/]*)$"
+    r"|([_.-]tests?|Tests?)\.\w+$|[_.-]spec\.([cm]?[jt]sx?|rb|lua|coffee|cr|sh)$"
 )
 CONFIGURES_CHECKS = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|(site|user)customize\.py|.*\.pth"

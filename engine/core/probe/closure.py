@@ -1,12 +1,16 @@
 """The closure gate: every issue is bound to an action, and stays open until that is carried out."""
 
 from engine.core.code.scope import refusal
-from engine.core.probe.ledger import PLAN_PATH, Action, Claim, Finding, Gate, Issue
+from engine.core.probe.claim import PLAN_PATH, Claim
+from engine.core.probe.ledger import Action, Basis, Finding, Gate, Issue
 from engine.core.run import Run
 
 
-def bind(claim: Claim, gate: Gate, *, reproduced: bool) -> Action:
+def bind(claim: Claim, gate: Gate, basis: Basis | None) -> Action:
     """The action that a confirmed claim commits the run to."""
+    if basis == "detector" and gate is Gate.IMPASSE:
+        return Action.PASS_CHECK
+    reproduced = basis != "located" and bool(claim.evidence.command)
     if claim.question:
         return Action.ASK_USER
     # Only a reproduction may throw away code that has passed its checks.

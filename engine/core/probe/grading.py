@@ -4,8 +4,9 @@ from typing import Literal, NamedTuple
 
 from engine.core.code.diffs import is_prose
 from engine.core.frozen import Frozen
-from engine.core.probe.ledger import Basis, Claim, Gate, Status
-from engine.core.probe.reproduction import alike, as_predicted, flaw, prints
+from engine.core.probe.claim import Claim
+from engine.core.probe.ledger import Basis, Gate, Status
+from engine.core.probe.reproduction import as_predicted, flaw, prints
 from engine.core.snapshot import CommandResult
 
 Soundness = Literal["yes", "no", "unsure"]
@@ -20,9 +21,9 @@ class Seen(Frozen):
 
     unlocated: str | None
     """Why the quote or the requirement is not there. None when it is."""
+    detected: bool = False
+    """Raised by one of the engine's own sensors, from what the engine saw itself."""
     result: CommandResult | None = None
-    control: CommandResult | None = None
-    """The same command with the code under test taken away."""
     on_base: CommandResult | None = None
     verdict: Soundness | Expectation | Literal["no verifier"] | None = None
     coherence: Soundness | Literal["no verifier"] | None = None
@@ -39,13 +40,15 @@ class Grade(NamedTuple):
     basis: Basis | None = None
 
 
-Need = Literal["result", "control", "on_base", "soundness", "expectation", "coherence"]
+Need = Literal["result", "on_base", "soundness", "expectation", "coherence"]
 """What the engine must see next. Asking for one thing at a time spends nothing on a claim already lost."""
 
 _CONFIRMED = Grade(Status.ISSUE, "Located, and the verifier confirmed it.", "located")
 
 
 def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
+    if seen.detected:
+        return Grade(Status.ISSUE, "The engine's own detector fired.", "detector")
     if claim.mark == "watchlist":
         return _suspicion("The critic only asked that it be watched.")
     if claim.mark == "pass":
@@ -67,7 +70,7 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
     # Until a unit's code is verified, a failure shows only that the work is not done yet.
     if gate is not Gate.HANDOFF:
         return _located(claim, gate, seen)
-    outcome = _reproduced(seen.result, seen)
+    outcome = _reproduced(seen)
     confirmed = isinstance(outcome, Grade) and outcome.status is Status.ISSUE
     return "coherence" if confirmed and claim.question and seen.coherence is None else outcome
 
@@ -99,11 +102,7 @@ def _says_code_misbehaves(claim: Claim) -> bool:
     return claim.defect_class not in ("test_gap", "overreach") and not is_prose(claim.evidence.path or "")
 
 
-def _reproduced(result: CommandResult, seen: Seen) -> Grade | Need:
-    if seen.control is None:
-        return "control"
-    if alike(result, seen.control):
-        return _suspicion("The reproduction is broken: it fails the same way without the code under test.")
+def _reproduced(seen: Seen) -> Grade | Need:
     match seen.verdict:
         case None:
             return "expectation"

@@ -1,26 +1,16 @@
-"""What a probe records: claims, graded findings, the ledger and its resume packet."""
+"""What a probe records: graded findings, the ledger and its resume packet."""
 
 from enum import StrEnum
 from typing import Literal
 
 from engine.core.code.plan import Locator
-from engine.core.frozen import Frozen, digest
+from engine.core.frozen import Frozen
 from engine.core.machine import State
+from engine.core.probe.claim import Claim
 from engine.core.snapshot import CommandResult, SnapshotId
 
-DefectClass = Literal[
-    "requirement_loss", "interface_mismatch", "hidden_state", "test_gap", "overreach", "unsafe_side_effect"
-]
-Level = Literal["unit", "plan"]
-ProposedAction = Literal["patch_plan", "add_test", "split_unit", "watchlist", "no_change"]
 Basis = Literal["detector", "located", "reproduced", "regression"]
 NextAction = Literal["execute", "revise_plan", "gather_evidence"]
-
-PLAN_PATH = "<plan>"
-"""The path under which evidence quotes the plan."""
-
-CHECKS_PATH = "<checks>"
-"""The path under which evidence quotes the output of checks."""
 
 
 class Gate(StrEnum):
@@ -49,27 +39,6 @@ class Action(StrEnum):
     PASS_CHECK = "pass_check"
 
 
-class Evidence(Frozen):
-    requirement: str | None = None
-    path: str | None = None
-    quote: str | None = None
-    command: str | None = None
-    prediction: str | None = None
-    case: str | None = None
-
-
-class Claim(Frozen):
-    """A model's word, before the engine has checked any of it."""
-
-    defect_class: DefectClass
-    claim: str
-    evidence: Evidence
-    mark: Literal["pass", "issue", "watchlist"]
-    level: Level = "unit"
-    proposed_action: ProposedAction
-    question: str | None = None
-
-
 class Finding(Claim):
     """A claim, graded."""
 
@@ -86,14 +55,6 @@ class Finding(Claim):
     """Names the content that the evidence was checked against."""
     regrades: str | None = None
     """The suspicion that this finding takes the place of."""
-
-
-def evidence_id(claim: Claim) -> str:
-    """Equal for claims that rest on the same evidence, however they are worded."""
-    evidence = claim.evidence
-    quote = " ".join((evidence.quote or "").split())
-    case = None if quote or evidence.command else evidence.case
-    return digest(claim.defect_class, evidence.requirement, evidence.path, quote, evidence.command, case)
 
 
 class TaskPointer(Frozen):

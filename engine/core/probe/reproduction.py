@@ -29,7 +29,6 @@ _SLIP = re.compile(
 )
 _FRAME = re.compile(r'File "([^"]+)", line \d+')
 _FRAME_AFTER = re.compile(r"^ +at (?:.*\()?(\S+):\d+:\d+\)?$|^(\S+):\d+: \w+Error$", re.MULTILINE)
-_NOISE = re.compile(r"0x[0-9a-f]+|\d+\.\d+ ?m?s\b|duration_ms:? [\d.]+|/tmp/\S+")
 
 
 def cannot_run(result: CommandResult) -> str | None:
@@ -83,12 +82,6 @@ def prints(result: CommandResult, text: str | None) -> bool:
 
 def _plain(text: str | None) -> str:
     return " ".join((text or "").split()).lower()
-
-
-def alike(one: CommandResult, other: CommandResult) -> bool:
-    """Whether two runs ended the same way, apart from timings and addresses."""
-    ends = [(run.timed_out, run.exit_code, _NOISE.sub("", run.output)) for run in (one, other)]
-    return ends[0] == ends[1]
 
 
 def _writes(command: str, path: str) -> bool:

@@ -3,8 +3,9 @@
 from engine.core.code.plan import Locator
 from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Gate
+from engine.core.run import Run
 from engine.core.snapshot import BASE, SnapshotId
-from engine.core.task import Kind, Requirement
+from engine.core.task import Requirement
 
 
 class Subject(Frozen):
@@ -12,7 +13,10 @@ class Subject(Frozen):
     target: str
     goal: str
     requirements: tuple[Requirement, ...]
-    kind: Kind = "code"
+    questions: str = "code/questions.j2"
+    """The template that words what the critic and the verifier are asked about this kind of work."""
+    runnable: bool = True
+    """Whether a claim's command may be run on it."""
     risk: tuple[str, ...] = ()
     plan: str = ""
     snapshot: SnapshotId = BASE
@@ -25,3 +29,16 @@ class Subject(Frozen):
     """What the critic is shown without asking."""
     files: tuple[str, ...] = ()
     """The code under test."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Subject":
+        """The run's plan, which each gate adds to."""
+        return cls(
+            gate=run.gate,
+            target=f"plan_v{run.plan.plan_version}",
+            goal=run.task.goal,
+            requirements=run.requirements,
+            plan=run.plan.as_text(),
+            snapshot=run.pointer.snapshot,
+            files=run.plan.files,
+        )

@@ -2,11 +2,26 @@
 
 from typing import assert_never
 
+from engine.core.events import Event, Moved, Resumed
+from engine.core.machine import Trigger
 from engine.core.research import events as e
 from engine.core.research.findings import Conflict, Research, Source, Unread
+from engine.core.run import Run
 
 
-def advanced(research: Research, event: e.Advance) -> Research:
+def fold(run: Run, event: Event) -> Run:
+    research, spent = run.research, run.spent
+    match event:
+        case Moved(trigger=Trigger.RE_RESEARCH):
+            return run.but(research=_reopened(research), spent=spent.but(re_research=spent.re_research + 1))
+        case Moved(trigger=Trigger.REWORK):
+            return run.but(spent=spent.but(rewrites=spent.rewrites + 1))
+        case Resumed() if run.block and run.block.afresh and research.searched and not research.findings:
+            return run.but(research=Research())  # Nothing was found, so the sources are read anew.
+    return run.but(research=_advanced(research, event)) if isinstance(event, e.Advance) else run
+
+
+def _advanced(research: Research, event: e.Advance) -> Research:
     match event:
         case e.SourcesRead():
             return _with_sources(research, event.sources, event.unread).but(sources_read=event.complete)
@@ -34,7 +49,7 @@ def advanced(research: Research, event: e.Advance) -> Research:
             assert_never(event)
 
 
-def reopened(research: Research) -> Research:
+def _reopened(research: Research) -> Research:
     """A round of re-research looks into every unresolved conflict anew."""
     unresolved = research.unresolved
     research = _with_conflicts(research, *(conflict.but(settlement=None) for conflict in unresolved))

@@ -3,8 +3,8 @@
 from engine.core.code.plan import Locator
 from engine.core.probe.ledger import Action
 from engine.errors import IllegalMove
+from engine.sensors import scope
 from states import excerpts
-from states.code import guards
 from states.tools import Tools
 
 _MOST_PLACES = 8
@@ -15,7 +15,7 @@ def variables(tools: Tools) -> dict[str, object]:
     run, workspace = tools.run, tools.workspace
     if (pack := run.work.pack) is None:
         raise IllegalMove("a unit starts from a context pack")
-    writable = guards.writable(run)
+    writable = scope.writable(run)
     whole = excerpts.short_files(workspace, run.snapshot, pack.unit.files, 300)
     moved = workspace.changed(run.plan.snapshot, run.snapshot)  # The plan's line numbers no longer fit these.
     places: list[Locator] = [

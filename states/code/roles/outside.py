@@ -13,10 +13,10 @@ from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.errors import Halt
 from engine.llm.context import clip
+from engine.sensors import scope
 from engine.workspace import Workspace
 from engine.workspace.environment import secret_values
 from engine.workspace.tree import File
-from states.code import guards
 from states.code.roles import briefing
 from states.prompts import opening
 from states.tools import Tools
@@ -79,7 +79,7 @@ class _AgentWorkspace(Workspace):
     ) -> tuple[CommandResult, ...]:
         """With the agent's access in place of the task's, which unprobed changes must not meet."""
         (command,) = commands
-        files = [path for path in guards.writable(self._tools.run) if "*" not in path]
+        files = [path for path in scope.writable(self._tools.run) if "*" not in path]
         script = _HAND_OVER.format(files=shlex.join(files), command=command)
         env = {"ENGINE_PACK_TEXT": _pack(self._tools)}
         (result,) = super().run(snapshot, [script], seconds=seconds, env=env, access=self._agent.access)
@@ -87,12 +87,12 @@ class _AgentWorkspace(Workspace):
         return (result.but(command=command, output=blank(result.output, self._keys()), after=after),)
 
     def _work(self, before: SnapshotId, after: SnapshotId) -> dict[str, File | None]:
-        work, planned = {}, guards.writable(self._tools.run)
+        work, planned = {}, scope.writable(self._tools.run)
         keys = [os.fsencode(key) for key in self._keys()]
         for path in self.changed(before, after):
             old, file = self.content(before, path), self.open(after).file(path)
             new = file.data if file else b""
-            if old is None and path not in planned and matches(self._agent.droppings, path):
+            if old is None and path not in planned and matches(self._agent.own_files, path):
                 continue
             if any(key in new + os.fsencode(path) and key not in (old or b"") for key in keys):
                 raise Halt(

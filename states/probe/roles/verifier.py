@@ -5,11 +5,14 @@ from typing import Any, TypeVar
 
 from engine.core.code.plan import Locator
 from engine.core.frozen import Frozen
+from engine.core.probe.claim import Claim
 from engine.core.probe.grading import Expectation, Soundness
-from engine.core.probe.ledger import Claim, Gate
+from engine.core.probe.ledger import Gate
 from engine.core.probe.subject import Subject
-from states import excerpts, looking
-from states.tools import Tools, Unintelligible
+from states import excerpts
+from states.conversation import NoAnswer, Role
+from states.looking import LOOKING, Answer, consult
+from states.tools import Tools
 
 _LONGEST_CASE = 300
 """Room for an input, and too little for an argument."""
@@ -54,9 +57,9 @@ def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locato
     room = tools.room("verifier", 0.3, 6000)
     source = excerpts.show(tools.workspace, subject.snapshot, places, room // 2) if places else ""
     shown = {"subject": subject, "excerpts": source, "room": room, **question}
+    reply: Any = shape
+    role: Role[Answer[V]] = Role("verifier", "probe/roles/verifier", Answer[reply], LOOKING)
     try:
-        return looking.consult(
-            tools, "verifier", "probe/roles/verifier", shape, snapshot=subject.snapshot, rounds=2, **shown
-        )[0]
-    except Unintelligible:
+        return consult(tools, role, snapshot=subject.snapshot, rounds=2, **shown)[0]
+    except NoAnswer:
         return shape(reasoning="", verdict="unsure")

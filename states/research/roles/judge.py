@@ -8,14 +8,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from engine.core.chat import Message, Role
+from engine.core import chat
 from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion
 from engine.core.research.findings import Conflict, Relation, ResearchFinding, Settlement
-from engine.llm.replies import UnusableReply, sketch
+from engine.llm.replies import UnusableReply
 from engine.research.library import Library
-from states.prompts import opening
-from states.research import sources as shelves
+from states.conversation import Conversation, Role
+from states.research import lookups
 from states.tools import Tools
 
 Pair = tuple[ResearchFinding, Conclusion]
@@ -48,8 +48,7 @@ class Weighing(Frozen):
     question: str | None = Field(default=None, description="for unresolved: a new question to research")
 
 
-def comparison_prompt(pairs: Sequence[Pair]) -> list[Message]:
-    return opening("research/roles/comparer", shape=sketch(Comparison), pairs=pairs)
+COMPARER = Role("verifier", "research/roles/comparer", Comparison)
 
 
 def compare(tools: Tools, pairs: Sequence[Pair]) -> list[Compared]:
@@ -60,7 +59,7 @@ def compare(tools: Tools, pairs: Sequence[Pair]) -> list[Compared]:
     return [answer for batch in batches for answer in _compare(tools, role, batch)]
 
 
-def _compare(tools: Tools, role: Role, pairs: Sequence[Pair]) -> list[Compared]:
+def _compare(tools: Tools, role: chat.Role, pairs: Sequence[Pair]) -> list[Compared]:
     numbers = range(1, len(pairs) + 1)
 
     def check(reply: Comparison) -> None:
@@ -68,12 +67,13 @@ def _compare(tools: Tools, role: Role, pairs: Sequence[Pair]) -> list[Compared]:
         if wrong := [number for number in numbers if given.count(number) != 1]:
             raise UnusableReply(f"Answer each pair once, from 1 to {len(pairs)}. Pair {wrong[0]} is amiss.")
 
-    answers = {each.pair: each for each in tools.ask(role, comparison_prompt(pairs), Comparison, check).pairs}
+    reply = Conversation(tools, COMPARER._replace(model=role), pairs=pairs).answer(check)
+    answers = {each.pair: each for each in reply.pairs}
     return [answers[number] for number in numbers]
 
 
 def weigh(tools: Tools, conflict: Conflict) -> Settlement:
-    research, role, library = tools.run.research, _role(tools), shelves.library_of(tools)
+    research, role, library = tools.run.research, _role(tools), lookups.library_of(tools)
     # Findings that agreed with the conclusion stand or fall with it.
     agreeing = {
         j.finding for j in research.judgements if j.conclusion == conflict.id and j.relation == "consistent"
@@ -96,16 +96,16 @@ def weigh(tools: Tools, conflict: Conflict) -> Settlement:
         if not reply.reason.strip():
             raise UnusableReply("Give the `reason`.")
 
-    messages = opening(
-        "research/roles/weigher",
-        shape=sketch(Weighing),
+    conversation = Conversation(
+        tools,
+        Role(role, "research/roles/weigher", Weighing),
         run=tools.run,
         conflict=conflict,
         today=source_today(library, conflict.conclusion),
         findings=[(finding, *_setting(library, finding)) for finding in findings],
         room=tools.room(role, 0.4, 8000) // len(findings),
     )
-    reply = tools.ask(role, messages, Weighing, check)
+    reply = conversation.answer(check)
     backing, against = tuple(reply.for_earlier), tuple(reply.against_earlier)
     match reply.verdict:
         case "superseded":
@@ -135,5 +135,5 @@ def _setting(library: Library, finding: ResearchFinding) -> tuple[str, str]:
     return (library.text(found.source).strip()[:300], found.context) if found else ("", "")
 
 
-def _role(tools: Tools) -> Role:
+def _role(tools: Tools) -> chat.Role:
     return "verifier" if tools.has("verifier") else "critic"

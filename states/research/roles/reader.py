@@ -7,8 +7,8 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.probe.quotes import find_quote
 from engine.core.research.findings import FaultKind, Report, TextFault
-from engine.llm.replies import UnusableReply, sketch
-from states.prompts import opening
+from engine.llm.replies import UnusableReply
+from states.conversation import Conversation, Role
 from states.tools import Tools
 
 
@@ -48,9 +48,9 @@ def find_faults(tools: Tools, report: Report) -> tuple[TextFault, ...]:
             )
 
     earlier = [fault for faults in research.reviews for fault in faults]
-    messages = opening(
-        "research/roles/reader",
-        shape=sketch(Reading),
+    conversation = Conversation(
+        tools,
+        Role("critic", "research/roles/reader", Reading),
         run=run,
         research=research,
         text=text,
@@ -59,6 +59,6 @@ def find_faults(tools: Tools, report: Report) -> tuple[TextFault, ...]:
         earlier=earlier,
         room=tools.room("critic", 0.35, 30_000),
     )
-    reply = tools.ask("critic", messages, Reading, check)
+    reply = conversation.answer(check)
     faults = located(reply) if reply.verdict == "rework" else []
     return tuple(TextFault(id=f"T{n}", **dict(each)) for n, each in enumerate(faults, len(earlier) + 1))

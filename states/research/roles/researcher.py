@@ -6,7 +6,7 @@ with the sources or with the rounds.
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -14,10 +14,10 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import wording
 from engine.core.research.events import FindingsRecorded
 from engine.core.research.findings import Conflict, ResearchFinding, Source, Unread
-from engine.llm.replies import UnusableReply, sketch
+from engine.llm.replies import UnusableReply
 from engine.research.library import Passage
-from states.prompts import opening
-from states.research import sources as shelves
+from states.conversation import Conversation, Role
+from states.research import lookups
 from states.tools import Tools
 
 _LONGEST_QUOTE = 1000
@@ -43,71 +43,78 @@ class Round(Frozen):
     gap: str | None = Field(default=None, description="when done: what the sources leave unanswered")
 
 
+RESEARCHER = Role("executor", "research/roles/researcher", Round)
+
+
 def research(tools: Tools, topic: str, question: str, conflict: Conflict | None = None) -> FindingsRecorded:
-    run, desk = tools.run, _Desk(tools, topic)
+    run, inquiry = tools.run, _Inquiry(tools, topic)
     web = tools.services.settings.search is not None
     leads = [Lead(tool="search", target=question), *[Lead(tool="web", target=question)] * web]
     if conflict:
         leads.append(Lead(tool="search", target=f"{conflict.conclusion.claim} {conflict.conclusion.quote}"))
-    looks, retries, refused = run.task.budget.looks, run.task.budget.retries, list[str]()
-    tried: list[Lead] = []
-    while True:
-        # With nothing new to look at, the last passages stay, so that a quote can be copied again.
-        if leads:
-            passages, remarks = desk.follow(leads, tools.room("executor", 0.5, 7000))
-        tried += leads
-        messages = opening(
-            "research/roles/researcher",
-            shape=sketch(Round),
+    looks, retries = run.task.budget.looks, run.task.budget.retries
+
+    def prompt(refused: Sequence[str]) -> dict[str, Any]:
+        return dict(
             run=run,
             question=question,
             conflict=conflict,
             web=web,
-            catalogue=shelves.catalogue(desk.library.sources, tools.room("executor", 0.1, 1200)),
+            catalogue=lookups.catalogue(inquiry.library.sources, tools.room("executor", 0.1, 1200)),
             earlier=run.research.findings,
-            findings=desk.findings,
-            tried=tried,
+            findings=inquiry.findings,
+            tried=inquiry.tried,
             refused=refused,
-            remarks=remarks,
-            passages=shelves.shown(passages),
+            remarks=inquiry.remarks,
+            passages=lookups.shown(inquiry.passages),
             looks=looks,
             room=tools.room("executor", 0.1, 1500),
         )
-        reply = tools.ask("executor", messages, Round, _check)
-        refused = [why for offer in reply.findings if (why := desk.take(offer))]
-        leads = reply.look[:_MOST_LOOKS] if looks else []
-        if leads:
+
+    def respond(reply: Round) -> FindingsRecorded | None:
+        nonlocal looks, retries
+        if not all(offer.claim.strip() for offer in reply.findings):
+            raise UnusableReply("Each finding needs a `claim`.")
+        refused = [why for offer in reply.findings if (why := inquiry.take(offer))]
+        if reply.look and looks:
             looks -= 1
-        elif refused and retries:
+            inquiry.follow(reply.look[:_MOST_LOOKS])
+        elif refused and retries:  # The last passages stay, so that a quote can be copied again.
             retries -= 1
         else:
-            return desk.recorded(reply.gap)
+            return inquiry.recorded(reply.gap)
+        conversation.start(**prompt(refused))
+        return None
+
+    inquiry.follow(leads)
+    conversation = Conversation(tools, RESEARCHER, **prompt(()))
+    return conversation.hold(respond)
 
 
-def _check(reply: Round) -> None:
-    if not all(offer.claim.strip() for offer in reply.findings):
-        raise UnusableReply("Each finding needs a `claim`.")
-
-
-class _Desk:
+class _Inquiry:
     """What one question has turned up so far."""
 
     def __init__(self, tools: Tools, topic: str) -> None:
-        self.library = shelves.library_of(tools)
+        self.library = lookups.library_of(tools)
         self.findings: list[ResearchFinding] = []
+        self.tried: list[Lead] = []
+        self.passages: list[Passage] = []
+        self.remarks: list[str] = []
+        """What the last leads gave besides passages."""
         self._tools = tools
         self._topic = topic
         self._pages: list[Source | Unread] = []
         self._seen: dict[Passage, None] = {}
         self._hits: set[str] = set()
 
-    def follow(self, leads: Sequence[Lead], tokens: int) -> tuple[list[Passage], list[str]]:
-        """Passages for each lead in turn, and what else there is to say."""
-        remarks: list[str] = []
-        turns = zip_longest(*[self._passages(lead, remarks) for lead in leads])
-        passages = shelves.within(dict.fromkeys(filter(None, chain.from_iterable(turns))), tokens)
-        self._seen.update(dict.fromkeys(passages))
-        return passages, remarks
+    def follow(self, leads: Sequence[Lead]) -> None:
+        """Finds passages for each lead in turn."""
+        self.tried += leads
+        self.remarks = []
+        turns = zip_longest(*[self._passages(lead) for lead in leads])
+        found = dict.fromkeys(filter(None, chain.from_iterable(turns)))
+        self.passages = lookups.within(found, self._tools.room("executor", 0.5, 7000))
+        self._seen.update(dict.fromkeys(self.passages))
 
     def take(self, offer: Offer) -> str | None:
         """Keep the finding, or say why not."""
@@ -146,9 +153,9 @@ class _Desk:
             unread=tuple(page for page in self._pages if isinstance(page, Unread)),
         )
 
-    def _passages(self, lead: Lead, remarks: list[str]) -> Iterable[Passage]:
+    def _passages(self, lead: Lead) -> Iterable[Passage]:
         if lead.tool == "web":
-            self._search_web(lead.target, remarks)
+            self._search_web(lead.target)
         if lead.tool in ("search", "web"):
             return [passage for passage in self.library.search(lead.target) if passage not in self._seen]
         target = lead.target.strip()
@@ -156,31 +163,35 @@ class _Desk:
             # A URL that a model made up could carry the text of the user's sources to a stranger.
             task = (self._tools.run.task.goal, *(each.text for each in self._tools.run.requirements))
             if target in self._hits or self.library.mentions(target) or any(target in text for text in task):
-                self._fetch(target, remarks)
+                self._fetch(target)
             else:
-                remarks.append(f"{target[:200]} is not fetched: no source or search result has that URL.")
+                self.remarks.append(
+                    f"{target[:200]} is not fetched: no source or search result has that URL."
+                )
         if source := self.library.named(target):
             passages = self.library.passages(source)
             return passages[min(max(lead.part or 1, 1), len(passages)) - 1 :]
         if lead.tool == "read":
-            remarks.append(f"No source is named {target[:200]}.")
+            self.remarks.append(f"No source is named {target[:200]}.")
         return ()
 
-    def _search_web(self, query: str, remarks: list[str]) -> None:
+    def _search_web(self, query: str) -> None:
         if self._tools.services.settings.search is None:
-            remarks.append("There is no web search in this run.")
+            self.remarks.append("There is no web search in this run.")
             return
-        hits = shelves.search_web(self._tools, query[:400])
+        hits = lookups.search_web(self._tools, query[:400])
         self._hits.update(hit.url for hit in hits)
         for hit in hits[:_PAGES_FOR_A_SEARCH]:
-            self._fetch(hit.url, remarks)
-        remarks += (f"Not fetched yet: {h.url} {h.title}: {h.snippet}" for h in hits[_PAGES_FOR_A_SEARCH:])
+            self._fetch(hit.url)
+        self.remarks += (
+            f"Not fetched yet: {h.url} {h.title}: {h.snippet}" for h in hits[_PAGES_FOR_A_SEARCH:]
+        )
 
-    def _fetch(self, url: str, remarks: list[str]) -> None:
+    def _fetch(self, url: str) -> None:
         if self.library.named(url) or any(page.name == url for page in self._pages):
             return
-        self._pages.append(page := shelves.fetch_page(self._tools, url))
+        self._pages.append(page := lookups.fetch_page(self._tools, url))
         if isinstance(page, Source):
             self.library.add(page)
         else:
-            remarks.append(f"{url} could not be read: {page.reason}.")
+            self.remarks.append(f"{url} could not be read: {page.reason}.")

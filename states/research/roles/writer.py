@@ -9,9 +9,9 @@ from engine.core.research import review
 from engine.core.research.findings import CorrectionNote, Report, Research
 from engine.core.run import Run
 from engine.llm.context import estimate_tokens
-from engine.llm.replies import UnusableReply, sketch
+from engine.llm.replies import UnusableReply
 from engine.research import citations
-from states.prompts import opening
+from states.conversation import Conversation, Role
 from states.tools import Tools
 
 
@@ -30,16 +30,16 @@ def write(tools: Tools) -> Report:
     run, research = tools.run, tools.run.research
     faults = review.open_faults(run)
     room = tools.room("executor", 0.4 if faults else 0.7, 60_000)
-    messages = opening(
-        "research/roles/writer",
-        shape=sketch(Manuscript),
+    conversation = Conversation(
+        tools,
+        Role("executor", "research/roles/writer", Manuscript),
         run=run,
         research=research,
         faults=faults,
         quotes=sum(estimate_tokens(f"{f.claim} {f.source} {f.quote}") for f in research.standing) <= room,
         room=room,
     )
-    written = tools.ask("executor", messages, Manuscript, lambda reply: _check(run, _report(research, reply)))
+    written = conversation.answer(lambda reply: _check(run, _report(research, reply)))
     return _report(research, written)
 
 

@@ -87,7 +87,7 @@ def test_an_attempt_that_was_recorded_is_not_run_again(bench, monkeypatch):
     run = bench(MEND)
     run.go(until=lambda run: run.state == "EXECUTE")
     with monkeypatch.context() as patch, open_log(run.store, run.id) as log, pytest.raises(ZeroDivisionError):
-        patch.setattr("states.code.guards.trespasses", lambda *_: 1 / 0)
+        patch.setattr("engine.sensors.scope.trespasses", lambda *_: 1 / 0)
         take_step(log, Services(run.model, run.workspace(log.blobs), run.store.redis, run.settings))
     assert (run.go().status, len(attempts(run))) == ("done", 1)
 

@@ -245,9 +245,9 @@ def test_a_run_killed_after_every_commit_pays_for_nothing_twice_and_is_remembere
 def test_the_log_refuses_to_remember_early_or_to_drop_a_note(lab):
     run = superseding(lab, ENGLISH).go(until=lambda run: run.research.settled)
     with pytest.raises(IllegalMove, match="only from a report that passed"):
-        advance(run, Outcome(None, (Remembered(memory="default"),)))
+        advance(run, Outcome((Remembered(memory="default"),)))
     with pytest.raises(IllegalMove, match="needs its note"):
-        advance(run, Outcome(None, (ReportDrafted(report=Report(title="T", body="B")),)))
+        advance(run, Outcome((ReportDrafted(report=Report(title="T", body="B")),)))
 
 
 @pytest.mark.parametrize("still_there", [True, False])

@@ -1,0 +1,87 @@
+"""How events change the unit in hand, and the work that has been handed off."""
+
+from engine.core import events as e
+from engine.core.code import ratchet
+from engine.core.machine import Trigger
+from engine.core.probe.ledger import Action, Gate
+from engine.core.run import Run, Work
+
+
+def fold(run: Run, event: e.Event) -> Run:
+    match event:
+        case e.Baselined():
+            return run.but(baseline=event.results)
+        case e.UnitStarted():
+            return run.but(work=run.work.but(pack=event.pack))
+        case e.Built():
+            return _built(run, event)
+        case e.Verified():
+            return _verified(run, event)
+        case e.Moved(trigger=Trigger.CANNOT_PROCEED | Trigger.ATTEMPTS_SPENT):
+            return run.but(work=run.work.but(stuck=True))
+        case e.Decided(rollback=False):
+            return _decided(run, event)
+        case e.Resumed():
+            return _resumed(run, event)
+    return run
+
+
+def _built(run: Run, event: e.Built) -> Run:
+    work = run.work.but(finished=event.finished, turns=event.turns, note=event.note, obstacle=event.obstacle)
+    if event.pending:
+        return run.but(work=work.but(pending=event.snapshot))
+    if event.obstacle and work.repair_from:
+        work = work.but(repairs=work.repairs + 1)
+    return run.but(snapshot=event.snapshot, work=work)
+
+
+def _verified(run: Run, event: e.Verified) -> Run:
+    verification, work = event.verification, run.work.but(turns=0, note="")
+    kept = event.kept or ratchet.kept(run, passed=verification.passed)  # Format 1 did not record it.
+    if work.repair_from:
+        work = work.but(repairs=work.repairs + 1)
+    elif not verification.passed:
+        work = work.but(attempts=work.attempts + 1)
+    if verification.passed:
+        work = work.but(repair_from=None, failed=None)
+    else:
+        work = work.but(finished=False, failed=verification)
+    return run.but(
+        snapshot=kept, work=work, verification=run.verification if work.repair_from else verification
+    )
+
+
+def _decided(run: Run, event: e.Decided) -> Run:
+    if run.gate is Gate.HANDOFF:
+        closed = (finding for finding in run.findings if finding.id in event.closed)
+        mended = filter(None, (each.evidence.command for each in closed if each.action is Action.REPAIR))
+        run = run.but(progress=run.progress.but(reproductions=(*run.progress.reproductions, *mended)))
+    match event.decision, run.gate:
+        case Trigger.PASS, Gate.WRITE:
+            return run.but(snapshot=run.work.pending or run.snapshot, work=run.work.but(pending=None))
+        case Trigger.PASS, Gate.HANDOFF:
+            progress = run.progress.but(snapshot=run.snapshot, finished=(*run.progress.finished, run.unit))
+            return run.but(progress=progress, work=Work())
+        case Trigger.REPAIR, _:
+            return _repair_ordered(run)
+    return run
+
+
+def _repair_ordered(run: Run) -> Run:
+    work = run.work.but(finished=False, note="", stuck=False, obstacle=None, turns=0)
+    if run.gate is Gate.WRITE:
+        return run.but(work=work.but(pending=None, attempts=work.attempts + 1))
+    earlier = work.repair_from or run.snapshot
+    return run.but(snapshot=earlier, work=work.but(repair_from=earlier))
+
+
+def _resumed(run: Run, event: e.Resumed) -> Run:
+    # The count of turns stays, because a halted step must find its own prompts in the journal.
+    work = run.work.but(attempts=0, repairs=0)
+    if run.decision and run.decision.decision is Trigger.BLOCKED:
+        work = work.but(stuck=False, obstacle=None, turns=0)
+    if event.dismissed and work.repair_from and not run.repairs_due:
+        # With nothing left to repair, the unit is offered again as it was verified.
+        as_verified = work.but(repair_from=None, pending=None, finished=True, failed=None)
+        return run.but(snapshot=work.repair_from, work=as_verified)
+    return run.but(work=work)

@@ -1,0 +1,85 @@
+"""A code task: its table, and the promises that are its own."""
+
+from engine.core.code import ratchet
+from engine.core.code.fold import fold
+from engine.core.code.verification import Verification
+from engine.core.events import Built, CommandsRan, Event, UnitStarted, Verified
+from engine.core.kind import Kind, require
+from engine.core.machine import State, Trigger
+from engine.core.run import Run
+from engine.core.snapshot import BASE
+from engine.core.table import PLANNING, PROBING, Step, Table, on_decision, otherwise
+
+
+def _unit_left(step: Step) -> bool:
+    return bool(step.run.units_left)
+
+
+def _gave_up(step: Step) -> bool:
+    return step.run.work.obstacle is not None
+
+
+def _pending(step: Step) -> bool:
+    return step.run.work.pending is not None
+
+
+def _passed(step: Step) -> bool:
+    return any(isinstance(event, Verified) and event.verification.passed for event in step.events)
+
+
+def _no_try_left(step: Step) -> bool:
+    work, budget = step.run.work, step.run.task.budget
+    return work.repairs >= budget.repairs if work.repair_from else work.attempts >= budget.attempts
+
+
+TABLE = Table(
+    *PLANNING,
+    *PROBING,
+    on_decision(Trigger.PASS, State.EXECUTE_OR_RESUME),
+    on_decision(Trigger.REPAIR, State.EXECUTE_OR_RESUME),
+    (State.EXECUTE_OR_RESUME, Trigger.UNIT_DUE, State.EXECUTE, _unit_left),
+    (State.EXECUTE_OR_RESUME, Trigger.NONE_LEFT, State.DONE, otherwise),
+    (State.EXECUTE, Trigger.WRITE_PENDING, State.ASSUMED_DEFECT_PROBE, _pending),
+    (State.EXECUTE, Trigger.CANNOT_PROCEED, State.ASSUMED_DEFECT_PROBE, _gave_up),
+    (State.EXECUTE, Trigger.UNIT_FINISHED, State.VERIFY_WITH_REAL_SIGNAL, otherwise),
+    (State.VERIFY_WITH_REAL_SIGNAL, Trigger.CHECKS_PASSED, State.ASSUMED_DEFECT_PROBE, _passed),
+    (State.VERIFY_WITH_REAL_SIGNAL, Trigger.ATTEMPTS_SPENT, State.ASSUMED_DEFECT_PROBE, _no_try_left),
+    (State.VERIFY_WITH_REAL_SIGNAL, Trigger.CHECKS_FAILED, State.EXECUTE, otherwise),
+)
+
+
+def _admit(run: Run, event: Event) -> None:
+    match event:
+        case UnitStarted() | Built():
+            require(run.passed_version == run.plan.plan_version, "a write needs a passed probe of this plan")
+        case Verified(verification=verification):
+            admit_verification(run, verification)
+            kept = ratchet.kept(run, passed=verification.passed)
+            require(event.kept == kept, "a repair is kept only if it passes")
+
+
+def admit_verification(run: Run, verification: Verification) -> None:
+    require(verification.snapshot == run.snapshot, "a verification is of the snapshot in hand")
+    ran = (each for each in run.journal.values() if isinstance(each, CommandsRan))
+    results = [result for each in ran if each.snapshot == run.snapshot for result in each.results]
+    journaled = all(check.result in results for check in verification.checks)
+    require(journaled, "a check counts only with its result on this snapshot in the journal")
+
+
+def _admit_done(run: Run) -> None:
+    require(not run.issues, "`done` needs every issue closed")
+    seen = run.verification
+    verified = seen and run.task.verify and all(seen.proves(check, run.snapshot) for check in run.task.verify)
+    require(verified, "`done` needs `verify` to pass on the delivered snapshot")
+    require(run.snapshot != BASE, "`done` needs a diff")
+
+
+CODE = Kind(
+    TABLE,
+    fold,
+    _admit,
+    _admit_done,
+    has_repository=True,
+    required_keys={"verify": "is required for a code task: the command that tests the work."},
+    unused_keys={},
+)

@@ -1,0 +1,26 @@
+"""The ratchet: a repair is kept only if it passes, and makes nothing else worse."""
+
+from collections.abc import Sequence
+
+from engine.core.code.tally import tally
+from engine.core.run import Run
+from engine.core.snapshot import CommandResult, SnapshotId
+
+
+def kept(run: Run, *, passed: bool) -> SnapshotId:
+    """What the run goes on from. A first attempt that fails is worked on further, and a repair is dropped."""
+    return run.snapshot if passed else run.work.repair_from or run.snapshot
+
+
+def guarded(run: Run) -> list[Sequence[str]]:
+    """The checks that may not get worse, whether or not they are due. Each group shares a copy."""
+    groups: list[Sequence[str]] = [[command] for command in run.progress.reproductions]
+    if run.work.repair_from or run.on_last_unit:  # Both may write any unit's files.
+        groups += [*([unit.check] for unit in run.progress.finished), run.task.verify]
+    return groups
+
+
+def worse(before: CommandResult, now: CommandResult) -> bool:
+    then, counted = tally(before.output), tally(now.output)
+    fewer_pass = then is not None and (counted is None or counted.passed < then.passed)
+    return not now.passed and (before.passed or fewer_pass)

@@ -1,0 +1,27 @@
+"""What the core must know of a kind of task. `states` has each kind's steps, and `present` its view."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from engine.core.events import Event
+from engine.core.run import Run
+from engine.core.table import Table
+from engine.errors import IllegalMove
+
+
+class Kind(NamedTuple):
+    table: Table
+    fold: Callable[[Run, Event], Run]
+    """What an event means to this kind, once what it means to every run is folded in."""
+    admit: Callable[[Run, Event], None]
+    """Raises unless the kind's promises allow the event."""
+    admit_done: Callable[[Run], None]
+    has_repository: bool
+    required_keys: Mapping[str, str]
+    unused_keys: Mapping[str, str]
+    """Keys of a task file, each with what to tell a user who lacks or gives it."""
+
+
+def require(holds: object, promise: str) -> None:
+    if not holds:
+        raise IllegalMove(promise)

@@ -1,0 +1,23 @@
+"""VERIFY_WITH_REAL_SIGNAL: run the checks on the base and on the change."""
+
+from engine.core.code.verification import Check, Verification
+from engine.core.events import Verified
+from engine.core.probe.reproduction import cannot_run
+from engine.core.snapshot import BASE
+from engine.errors import Halt
+from engine.sensors.evasions import evasions
+from states.tools import Events, Tools
+
+
+def step(tools: Tools) -> Events:
+    run = tools.run
+    on_base = tools.shell("baseline", BASE, run.task.verify)
+    results = tools.shell("verify", run.snapshot, run.task.verify)
+    for then, now in zip(on_base, results, strict=True):
+        if cannot_run(then) and (reason := cannot_run(now)):
+            raise Halt(f"`{now.command}` cannot run: {reason}. Install what is missing, or give a `setup`.")
+    checks = tuple(Check(kind="verify", result=result) for result in results)
+    verification = Verification(snapshot=run.snapshot, checks=checks)
+    if verification.passed:
+        verification = verification.but(faults=evasions(tools, on_base, results))
+    return [Verified(verification=verification, kept=run.snapshot)]

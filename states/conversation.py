@@ -1,0 +1,104 @@
+"""The one loop in which a role looks, runs and answers."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
+from math import inf
+from types import MappingProxyType
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from engine.core import chat
+from engine.core.chat import Message, Reply
+from engine.core.snapshot import BASE, SnapshotId
+from engine.errors import Halt
+from engine.llm.replies import UnusableReply, parse, sketch
+from states.prompts import opening
+from states.tools import Tools
+
+R = TypeVar("R", bound=BaseModel)
+T = TypeVar("T")
+
+Tool = Callable[["Conversation[Any]", Sequence[Any], int], str]
+"""Carries out consecutive calls of its own, and says within so many tokens what they gave."""
+
+
+class Role(NamedTuple, Generic[R]):
+    model: chat.Role
+    prompt: str
+    reply: type[R]
+    tools: Mapping[type, Tool] = MappingProxyType({})
+    """By the type of the call."""
+    access: bool = False
+    """Whether its commands get the task's `access`."""
+
+    def opening(self, **variables: object) -> list[Message]:
+        return opening(self.prompt, shape=sketch(self.reply), **variables)
+
+
+class NoAnswer(Halt):
+    """The model's turns are spent, or it answered every time in a form that could not be used."""
+
+
+class Refused(Exception):
+    """A tool did not carry out a call. The message is for the model."""
+
+
+class Conversation(Generic[R]):
+    def __init__(self, tools: Tools, role: Role[R], snapshot: SnapshotId = BASE, **variables: object) -> None:
+        self.tools, self.role = tools, role
+        self.snapshot = snapshot
+        """What the role's tools work on. One that writes moves it on."""
+        self.shape: type[Any] = role.reply
+        self.turns = 0
+        self.start(**variables)
+
+    def start(self, **variables: object) -> None:
+        """From the prompt, with nothing of what was said before."""
+        self._messages = self.role.opening(**variables)
+
+    def tell(self, *parts: str) -> None:
+        self._messages.append(Message(speaker="user", text="\n\n".join(parts)))
+
+    def use(self, calls: Sequence[object]) -> Iterable[str]:
+        """What the calls give, in order. They share the room."""
+        room = self.tools.room(self.role.model, 0.3, 12_000) // max(1, len(calls))
+        for tool, group in groupby(calls, key=lambda call: self.role.tools[type(call)]):
+            own = list(group)
+            yield tool(self, own, room * len(own))
+
+    def hold(self, respond: Callable[[R], T | None], turns: float = inf) -> T:
+        """Go on until `respond` makes something of a reply. Until then, it must `tell` or `start`.
+
+        A fault in a reply, or an `UnusableReply` from `respond`, goes back to the model.
+        """
+        wasted, complaint = 0, ""
+        while self.turns < turns and wasted <= self.tools.run.task.budget.retries:
+            reply = self.tools.complete(self.role.model, self._messages, self.shape)
+            self.turns += 1
+            self._messages.append(Message(speaker="assistant", text=reply.text or "(nothing)"))
+            try:
+                if (result := respond(understand(reply, self.shape))) is not None:
+                    return result
+                wasted = 0
+            except UnusableReply as error:
+                wasted, complaint = wasted + 1, str(error)
+                self.tell(f"{complaint}\nNothing was done. Send the whole reply again.")
+        raise NoAnswer(
+            f"budget.retries is spent: the {self.role.model}'s replies are unusable. {complaint}", afresh=True
+        )
+
+    def answer(self, check: Callable[[R], object] = lambda _: None) -> R:
+        """The first reply that `check` lets through."""
+
+        def respond(reply: R) -> R:
+            check(reply)
+            return reply
+
+        return self.hold(respond)
+
+
+def understand(reply: Reply, shape: type[R]) -> R:
+    if reply.cut_off:
+        raise UnusableReply("Your reply was cut off at the length limit, so none of it was used. Say less.")
+    return parse(reply.text, shape)

@@ -1,0 +1,16 @@
+"""What the plan gate puts before the critic."""
+
+from engine.core.probe import risk
+from engine.core.probe.subject import Subject
+from states.research import lookups
+from states.tools import Tools
+
+
+def subject_of(tools: Tools) -> Subject:
+    return Subject.of(tools.run).but(
+        questions="research/questions.j2",
+        runnable=False,
+        # Reading about payments or passwords changes neither, so only the user can make research high risk.
+        risk=risk.assess(tools.run.task, ()),
+        checks=lookups.overview(tools, tools.room("critic", 0.15, 1500)),
+    )

@@ -1,0 +1,41 @@
+"""Advancing a run in this process: the same states as under a worker, with no Redis, lease or queue."""
+
+from collections.abc import Callable
+
+from engine import llm
+from engine.core.ports import Model, RunLog
+from engine.core.run import Run
+from engine.settings import Settings
+from engine.workspace import Workspace
+from states import Services, take_step
+
+
+def services_for(log: RunLog, settings: Settings, model: Model | None = None) -> Services:
+    run, workspace = log.run, None
+    if run.base:
+        workspace = Workspace(
+            run.base,
+            home=settings.home,
+            blobs=log.blobs,
+            run_id=run.id,
+            task=run.task,
+            sandbox=run.options.sandbox,
+        )
+    return Services(model or llm.connect(settings, run.options, log.blobs), workspace, None, settings)
+
+
+def take_steps(log: RunLog, services: Services, until: Callable[[Run], object] = lambda _: False) -> Run:
+    """The run once it rests, or once the condition holds."""
+    while log.run.live and not until(log.run):
+        log.checkpoint()
+        take_step(log, services)
+    return log.run
+
+
+def run_to_rest(log: RunLog, settings: Settings) -> Run:
+    services = services_for(log, settings)
+    try:
+        return take_steps(log, services)
+    finally:
+        if services.workspace:
+            services.workspace.discard()
