@@ -78,5 +78,7 @@ def _try_known_claims(*arguments: "Any") -> "Any":
 
 
 if __name__ == "__main__":
+    # `engine.processes.launch` asks for a role, so that the engine names no module above it.
+    roles = {"supervisor": "workers.supervisor", "server": "workers.server_monitor"}
     _claim_import_path()
-    _enter(sys.argv[1], sys.argv[2:])
+    _enter(roles.get(sys.argv[1], sys.argv[1]), sys.argv[2:])

@@ -31,7 +31,7 @@ from tests.store.support import pids, processes
 from tests.support.model_server import ModelServer
 from workers.job import DEATHS
 
-VICTIMS = {"worker": 76, "server": 12, "crew": 6, "keeper": 3, "everything": 3}
+VICTIMS = {"worker": 76, "server": 12, "pool": 6, "monitor": 3, "everything": 3}
 BATCH = 4
 MODEL_SECONDS = 0.1
 WAKING_SECONDS = 0.5
@@ -82,7 +82,7 @@ class Storm:
             found = [self.chance.choice(found)]
         killed = sum(_signal(pid, signal.SIGKILL) for pid in found)
         self.killed += killed
-        return killed > 0 or role == "crew"  # Every crew may be without its supervisor already.
+        return killed > 0 or role == "pool"  # Every pool may be without its supervisor already.
 
     def _pause(self, client: Client, live: Sequence[str]) -> bool:
         def holders() -> list[Any]:
@@ -202,7 +202,7 @@ def chaos(folder: Path, runs: int, blows: list[str], seed: int) -> tuple[dict[st
         "events": sum(map(len, stormy.logs)),
         "blows": ", ".join(f"{count} {name}" for name, count in storm.dealt.most_common()),
         "processes killed": storm.killed,
-        "`engine resume` after a whole crew died": stormy.resumes,
+        "`engine resume` after a whole pool died": stormy.resumes,
         "model calls, calm / under blows": f"{len(calm.asked)} / {len(stormy.asked)}",
         "recorded replies asked for again as a paused worker woke": on_waking,
         "seconds under blows": f"{stormy.seconds:.0f}",
@@ -222,7 +222,7 @@ def main() -> None:
     for name, default in (("runs", 200), ("kills", 500), ("pauses", 20), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each new crew would compile the product again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each new pool would compile the product again.
     chance = random.Random(given.seed)
     blows = chance.choices(list(VICTIMS), list(VICTIMS.values()), k=given.kills) + ["pause"] * given.pauses
     chance.shuffle(blows)

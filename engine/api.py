@@ -8,13 +8,15 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from engine.errors import EngineError, InputError
+from engine.processes import pools
 from engine.settings import load_settings
-from engine.store import crew
+from engine.store import keys
 
 if TYPE_CHECKING:
     from engine.core.advance import Outcome
@@ -69,7 +71,8 @@ class Client:
 
             submission = prepare(self.settings, [Path(task) for task in tasks], model, replay, sandbox)
         except BaseException:
-            crew.dismiss(self.settings, queue)
+            if queue != keys.SHARED_QUEUE:
+                pools.dismiss(self.settings, queue)
             raise
         return submission.commit(self.settings, self.store, queue)
 
@@ -167,12 +170,15 @@ class Client:
 
     def work(self, count: int = 1, *, allow_unsandboxed: bool = False) -> int:
         """Serve the shared queue until SIGTERM or SIGINT. Returns an exit code."""
-        return crew.serve(self.settings, count, allow_unsandboxed=allow_unsandboxed)
+        from engine.store import open_store
+
+        with closing(open_store(self.settings)):  # A wrong URL is an error here, not a worker's long wait.
+            return pools.serve(self.settings, keys.SHARED_QUEUE, count, allow_unsandboxed=allow_unsandboxed)
 
     def stop(self) -> None:
         """Stop the embedded workers and server. Live runs keep their place, and can be resumed."""
         self.__exit__()
-        crew.stop(self.settings)
+        pools.stop(self.settings)
 
     # What follows is for our own front ends, and is not part of the public API.
 
@@ -236,9 +242,9 @@ class Client:
 
     def _queue_for(self, runs: int) -> str:
         if self.settings.redis_url:
-            return crew.SHARED_QUEUE
-        queue = crew.new_queue()
-        crew.start_workers(self.settings, queue, min(runs, MOST_WORKERS), self._env)
+            return keys.SHARED_QUEUE
+        queue = keys.new_queue()
+        pools.start(self.settings, queue, min(runs, MOST_WORKERS), self._env)
         return queue
 
 

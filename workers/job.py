@@ -22,7 +22,7 @@ from engine.store.link import Unavailable
 from engine.store.log import LEASE_SECONDS, LeasedLog, load
 from engine.workspace import Workspace
 from workers.in_process import take_steps
-from workers.orders import Orders
+from workers.pool import Pool
 
 SLICE_SECONDS = 5
 """How long a run keeps its worker while other runs wait."""
@@ -33,11 +33,11 @@ REMEMBERED_RUNS = 64
 _log = logging.getLogger(__name__)
 
 
-class Desk:
-    """What a worker keeps from job to job."""
+class JobRunner:
+    """Runs a worker's jobs, and keeps what it needs from one to the next."""
 
-    def __init__(self, orders: Orders, settings: Settings, store: Store, name: str) -> None:
-        self.orders = orders
+    def __init__(self, pool: Pool, settings: Settings, store: Store, name: str) -> None:
+        self.pool = pool
         self.settings = settings
         self.store = store
         self.name = name
@@ -56,7 +56,7 @@ class Desk:
         if not (run := self._recall(run_id)):
             return
         log = LeasedLog(self.store.link, run, holder=self.name, slice_seconds=SLICE_SECONDS)
-        if self.closing or not log.acquire(LEASE_SECONDS, queue=self.orders.queue, job_id=job_id):
+        if self.closing or not log.acquire(LEASE_SECONDS, queue=self.pool.queue, job_id=job_id):
             return
         self.held = log
         try:
@@ -93,7 +93,7 @@ class Desk:
                 f"{log.deaths} workers in a row died in {log.run.state}. The step may need more memory than "
                 "the machine has. See the workers' log, then resume the run."
             )
-        if log.run.options.sandbox == "none" and not self.orders.allow_unsandboxed:
+        if log.run.options.sandbox == "none" and not self.pool.allow_unsandboxed:
             raise EngineError(
                 "The run asks for `--sandbox none`, and the shared workers run commands only in a sandbox. "
                 "Start them with `engine worker --allow-unsandboxed`, then resume the run."
@@ -158,7 +158,7 @@ class Desk:
                 self._folds.popitem(last=False)
 
 
-desk: ContextVar[Desk] = ContextVar("desk")
+runner: ContextVar[JobRunner] = ContextVar("runner")
 
 
 def warm_up() -> None:
@@ -173,4 +173,4 @@ def advance_run(run_id: str) -> None:
     """Delivering this twice, or late, does no harm: only the holder of the lease can commit."""
     job = get_current_job()
     with suppress(Unavailable):  # The reconciler queues the run again.
-        desk.get().serve(run_id, job.id if job else "")
+        runner.get().serve(run_id, job.id if job else "")

@@ -1,4 +1,4 @@
-"""Forks a crew's workers, and replaces any that dies. It never talks to Redis, so nothing can hold it up."""
+"""Forks a pool's workers, and replaces any that dies. It never talks to Redis, so nothing can hold it up."""
 
 import gc
 import logging
@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import EngineError
-from engine.store import roster
-from workers.orders import TICK_SECONDS, Orders
+from engine.processes import locks
+from workers.pool import TICK_SECONDS, Pool
 from workers.prctl import die_with_parent, name_process
 
-Work = Callable[[Orders, str, str], bool]
+Work = Callable[[Pool, str, str], bool]
 """A worker's life, given its own name and that of the one it replaces. True if no successor is needed."""
 
 GRACE_SECONDS = 15
@@ -31,15 +31,15 @@ _log = logging.getLogger(__name__)
 
 
 class _Place(NamedTuple):
-    """One worker's place in the crew: who had it last, and since when."""
+    """One worker's place in the pool: who had it last, and since when."""
 
     name: str = ""
     since: float = -RESPITE_SECONDS
 
 
 class Supervisor:
-    def __init__(self, orders: Orders, count: int, work: Work) -> None:
-        self._orders = orders
+    def __init__(self, pool: Pool, count: int, work: Work) -> None:
+        self._pool = pool
         self._work = work
         self._vacant = [_Place()] * count
         self._workers: dict[int, _Place] = {}
@@ -54,7 +54,7 @@ class Supervisor:
         for number in _STOPS:
             signal.signal(number, self._on_signal)
         while self._workers or self._vacant:
-            if self._signalled or self._orders.withdrawn():
+            if self._signalled or self._pool.must_stop():
                 self._wind_down()
             for place in [
                 place for place in self._vacant if time.monotonic() - place.since >= RESPITE_SECONDS
@@ -90,8 +90,8 @@ class Supervisor:
                 _log.warning(
                     "Worker %d %s.", pid, f"got signal {-code}" if code < 0 else f"exited with {code}"
                 )
-            # A private crew's worker leaves of its own accord when the queue is finished.
-            if code or self._orders.shared:
+            # A private pool's worker leaves of its own accord when the queue is finished.
+            if code or self._pool.shared:
                 self._vacant.append(place)
 
     def _fill(self, vacant: _Place) -> None:
@@ -115,10 +115,10 @@ class Supervisor:
             os.close(self._wake)
             os.close(self._waker)
             name_process("engine-worker")
-            # A private crew has nobody to start it again, so its workers carry on as orphans.
-            if self._orders.shared:
+            # A private pool has nobody to start it again, so its workers carry on as orphans.
+            if self._pool.shared:
                 die_with_parent(signal.SIGTERM)
-            code = 0 if self._work(self._orders, name, predecessor) else _LEFT_EARLY
+            code = 0 if self._work(self._pool, name, predecessor) else _LEFT_EARLY
         except BaseException:
             _log.exception("A worker of supervisor %d crashed.", supervisor)
         finally:
@@ -137,33 +137,33 @@ def _load(*, warm: bool) -> Work:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
-    return lambda orders, name, predecessor: worker.Worker(orders, settings, name, predecessor).work()
+    return lambda pool, name, predecessor: worker.Worker(pool, settings, name, predecessor).work()
 
 
-def _load_and_work(orders: Orders, name: str, predecessor: str) -> bool:
+def _load_and_work(pool: Pool, name: str, predecessor: str) -> bool:
     try:
         work = _load(warm=False)
     except EngineError as error:
         _log.error("%s", error)  # Another worker would meet the same settings, so this is no crash.
         return True
-    return work(orders, name, predecessor)
+    return work(pool, name, predecessor)
 
 
 def main(arguments: list[str]) -> None:
-    name_process("engine-crew")
+    name_process("engine-pool")
     logging.basicConfig(format="%(asctime)s [%(process)d] %(message)s", level=logging.WARNING)
     logging.getLogger("workers").setLevel(logging.INFO)
     logging.raiseExceptions = False  # The log may be on the very disk that is full.
-    queue, (count, badge, starter, allow_unsandboxed) = arguments[0], map(int, arguments[1:])
-    orders = Orders(queue, badge if badge >= 0 else None, starter, bool(allow_unsandboxed), time.monotonic())
-    if orders.shared:
+    queue, (count, lock, starter, allow_unsandboxed) = arguments[0], map(int, arguments[1:])
+    pool = Pool(queue, lock if lock >= 0 else None, starter, bool(allow_unsandboxed), time.monotonic())
+    if pool.shared:
         die_with_parent(signal.SIGTERM)
     try:
         # A lone worker has nobody to share with. It imports only what its run needs, and we stay small.
-        work = _load(warm=True) if count > 1 or orders.shared else _load_and_work
+        work = _load(warm=True) if count > 1 or pool.shared else _load_and_work
     except EngineError as error:
         sys.exit(str(error))
-    Supervisor(orders, count, work).run()
-    if orders.badge is not None:
-        roster.retire(Path(os.environ["ENGINE_HOME"]), queue, orders.badge)
+    Supervisor(pool, count, work).run()
+    if pool.lock is not None:
+        locks.remove(Path(os.environ["ENGINE_HOME"]), queue, pool.lock)
     os._exit(0)  # Taking the imports apart again would only keep `engine stop` waiting.

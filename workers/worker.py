@@ -19,7 +19,7 @@ from engine.store import Store, embedded, link
 from engine.store.link import Unavailable
 from workers import job
 from workers.heartbeat import Heartbeat
-from workers.orders import Orders
+from workers.pool import Pool
 
 RQ_HEARTBEAT_SECONDS = 20
 PARTING_SECONDS = 3
@@ -42,12 +42,12 @@ class _OurJob(Job):
 
 
 class Worker:
-    def __init__(self, orders: Orders, settings: Settings, name: str, predecessor: str = "") -> None:
+    def __init__(self, pool: Pool, settings: Settings, name: str, predecessor: str = "") -> None:
         store = Store(link.connect(settings.redis_url) if settings.redis_url else embedded.connect(settings))
         store.link.try_again = self._wait_for_redis
-        self._desk = job.Desk(orders, settings, store, name)
+        self._runner = job.JobRunner(pool, settings, store, name)
         self._heartbeat = Heartbeat(
-            self._desk, predecessor=predecessor, show_life=self._show_life, leave=self._ask_to_leave
+            self._runner, predecessor=predecessor, show_life=self._show_life, leave=self._ask_to_leave
         )
         self._rq: SimpleWorker | None = None
         self._job: Job | None = None
@@ -57,8 +57,8 @@ class Worker:
         self._complaint = ""
 
     def work(self) -> bool:
-        """False if something other than its orders ended it, such as a signal."""
-        job.desk.set(self._desk)
+        """False if it left before its pool was finished, as on a signal."""
+        job.runner.set(self._runner)
         for name in ("rq.worker", "rq.job"):
             logging.getLogger(name).setLevel(logging.WARNING)
         signal.signal(signal.SIGTERM, self._on_signal)
@@ -68,7 +68,7 @@ class Worker:
         # RQ's own loop quits when Redis does, and its pub/sub thread can hang the exit for a minute.
         with suppress(_Leave, Unavailable):
             while self._left_at is None:
-                self._desk.store.link.call(self._take_job)
+                self._runner.store.link.call(self._take_job)
         self._waiting = False
         if self._rq:
             with suppress(RedisError, Unavailable):
@@ -95,9 +95,9 @@ class Worker:
 
     def _register(self) -> SimpleWorker:
         rq = SimpleWorker(
-            self._desk.orders.queue,
-            name=self._desk.name,
-            connection=self._desk.store.redis,
+            self._runner.pool.queue,
+            name=self._runner.name,
+            connection=self._runner.store.redis,
             serializer=JSONSerializer,
             job_class=_OurJob,
             worker_ttl=RQ_HEARTBEAT_SECONDS + 15,
@@ -132,8 +132,8 @@ class Worker:
     def _on_signal(self, *_: Any) -> None:
         if self._left_at is None:
             self._left_at = time.monotonic()
-            self._desk.closing = True
+            self._runner.closing = True
             # Not from here: the code that the signal interrupted may hold the lock of the stop event.
-            _thread.start_new_thread(self._desk.close, ())
+            _thread.start_new_thread(self._runner.close, ())
         if self._waiting:
             raise _Leave

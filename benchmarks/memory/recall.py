@@ -9,10 +9,11 @@ from typing import Any
 
 from engine.core.frozen import digest
 from engine.core.research.conclusions import Lesson, Statement
+from engine.processes import pools
 from engine.research.memory import Memory
 from engine.research.recall import Embedder, recall
 from engine.settings import load_settings
-from engine.store import crew, open_store
+from engine.store import open_store
 
 Row = dict[str, str]
 
@@ -36,7 +37,7 @@ def measure_recall(rows: Sequence[Row], sizes: Sequence[int], seed: int, embedde
                     )
                 print(_recall_line(redis, memory, rows, wanted, embedder), flush=True)
         finally:
-            crew.stop(settings)
+            pools.stop(settings)
 
 
 def _remember(memory: Memory, claims: Sequence[str]) -> None:

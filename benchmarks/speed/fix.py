@@ -26,8 +26,9 @@ from typing import Any, NamedTuple
 
 from benchmarks import workload
 from benchmarks.speed.harness import ENGINE, children_cpu_seconds, parser, print_machine, print_table
+from engine.processes import pools
+from engine.processes.server import find_server
 from engine.settings import load_settings
-from engine.store import crew, embedded
 from engine.workspace import sandbox_problem
 from tests.support.model_server import ModelServer, Raw, completion
 
@@ -125,7 +126,7 @@ def _trial(name: str, command: list[str], *, weigh: bool) -> Trial:
                 peaks.append(_memory_mb())
                 time.sleep(0.01)
             code, seconds = agent.wait(), time.perf_counter() - began
-        crew.stop(load_settings(env))
+        pools.stop(load_settings(env))
         with suppress(ChildProcessError):
             while os.wait():
                 pass
@@ -187,7 +188,7 @@ def main() -> None:
     tools = Path(os.environ.setdefault("ENGINE_TOOLS", workload.environment(Path(), "")["ENGINE_TOOLS"]))
     with tempfile.TemporaryDirectory() as home:
         path, os.environ["PATH"] = os.environ["PATH"], os.defpath
-        embedded.find_server(tools)
+        find_server(tools)
         if problem := sandbox_problem(Path(home)):
             sys.exit(problem)
     env = os.environ | {"PATH": path, "FIX_IS_ISOLATED": "1"}

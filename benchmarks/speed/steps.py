@@ -28,9 +28,10 @@ from engine.core.machine import State, Trigger
 from engine.core.ports import RunLog
 from engine.core.snapshot import BASE, CommandResult
 from engine.core.task import Task
+from engine.processes import pools
 from engine.settings import Settings, load_settings
-from engine.store import Store, crew, open_store
-from workers.orders import Orders
+from engine.store import Store, keys, open_store
+from workers.pool import Pool
 from workers.worker import Worker
 
 OURS, BARE = "Probe Engine", "One bare MULTI/EXEC a step"
@@ -53,10 +54,8 @@ def _take_step(log: RunLog, _services: object) -> None:
 
 
 def _work(settings: Settings) -> None:
-    with patch("workers.in_process.take_step", _take_step):
-        Worker(
-            Orders(crew.SHARED_QUEUE, None, os.getppid(), False, time.monotonic()), settings, "steps"
-        ).work()
+    with patch("states.take_step", _take_step):
+        Worker(Pool(keys.SHARED_QUEUE, None, os.getppid(), False, time.monotonic()), settings, "steps").work()
 
 
 def _on_disk(store: Store) -> int:
@@ -66,7 +65,7 @@ def _on_disk(store: Store) -> int:
 def _ours(store: Store, steps: int) -> tuple[float, int]:
     run_id, before, began = store.new_run_id(), _on_disk(store), time.perf_counter()
     event = Submitted(run_id=run_id, task=Task(goal=str(steps)), base=None)
-    store.submit(event, store.blobs(run_id), crew.SHARED_QUEUE)
+    store.submit(event, store.blobs(run_id), keys.SHARED_QUEUE)
     # Asking for the last event alone, since no peer has a reader that decodes every step meanwhile.
     assert store.entries(run_id, after=2 * steps + 1, wait=600)[-1].seq == 2 * steps + 2
     seconds = time.perf_counter() - began
@@ -145,7 +144,7 @@ def main() -> None:
         os.environ["ENGINE_TOOLS"] = env["ENGINE_TOOLS"]
         settings = load_settings(env)
         store = open_store(settings)
-        stack.callback(crew.stop, settings)
+        stack.callback(pools.stop, settings)
         store.redis.config_set("auto-aof-rewrite-percentage", 0)  # A rewrite would hide what was written.
         worker = multiprocessing.get_context("spawn").Process(target=_work, args=(settings,))
         worker.start()

@@ -18,7 +18,7 @@ from benchmarks.speed.harness import ENGINE, cpu_seconds, parser, print_machine,
 from engine import Client
 from engine.core.events import Submitted
 from engine.core.fold import fold, start
-from engine.store import Store, crew, log
+from engine.store import Store, keys, log
 from engine.store.blobs import RunBlobs
 from engine.store.runs import create_command
 from tests.store.support import pids, until
@@ -59,7 +59,7 @@ def _drain(
         try:
             until(lambda: store.served(run_ids[0]))
             began, own = time.time(), _cpu(home)
-            while store.redis.exists(f"engine:queue:{crew.SHARED_QUEUE}:live"):
+            while store.redis.exists(f"engine:queue:{keys.SHARED_QUEUE}:live"):
                 time.sleep(0.1)
             *parts, machine = (after - before for before, after in zip(own, _cpu(home), strict=True))
         finally:

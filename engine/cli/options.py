@@ -17,7 +17,7 @@ _UNSAFE = re.compile(r"[^\w .,-]")
 
 
 def _run_names(incomplete: str) -> list[tuple[str, str]]:
-    from engine.store import server_files
+    from engine.processes import server_files
 
     names = [("last", "the newest run")]
     with suppress(EngineError):

@@ -1,4 +1,4 @@
-"""The event log in Redis, and the embedded server."""
+"""The event log in Redis."""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ __all__ = ["Entry", "Store", "Summary", "open_store"]
 
 
 def __getattr__(name: str) -> object:
-    # `crew` starts the workers before the client pays for importing redis, so that both import at once.
+    # A client starts its workers before it pays for importing redis, so that both import at once.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from engine.store import runs

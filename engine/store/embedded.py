@@ -1,111 +1,46 @@
-"""The private server under ENGINE_HOME. Whoever finds it absent starts it."""
+"""The connection to the embedded server. It has the server started whenever it finds none."""
 
-import fcntl
-import os
-import re
-import select
-import shutil
 import socket
-import subprocess
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from redis import ConnectionPool, Redis, UnixDomainSocketConnection
 
-import probe_engine_launcher
-from engine.programs import find_program
-from engine.store import roster, server_files
+from engine.processes import server, server_files
+from engine.processes.folders import private_folder
 from engine.store.link import Link, Unavailable, client_options
 
 if TYPE_CHECKING:
     from engine.settings import Settings
 
-START_SECONDS = 120
-OLDEST_VERSION = 7
-"""Redis 6 does not see the files of later servers, and would start empty on them without a word."""
-
-_NEARLY_FULL_BYTES = 1 << 16
-
 
 class _Connection(UnixDomainSocketConnection):
-    def __init__(self, *, revive: Callable[[], None], **options: Any) -> None:
+    def __init__(self, *, start_server: Callable[[], None], **options: Any) -> None:
         super().__init__(**options)  # type: ignore[no-untyped-call]
-        self._revive = revive
+        self._start_server = start_server
 
     def _connect(self) -> socket.socket:
         folder = Path(self.path).parent
         try:
             connected = server_files.dial(folder)
         except (FileNotFoundError, ConnectionRefusedError):
-            self._revive()
+            self._start_server()
             connected = server_files.dial(folder)
         connected.settimeout(self.socket_timeout)
         return connected
 
 
 def connect(settings: "Settings") -> Link:
-    folder = roster.private_folder(settings.home, server_files.FOLDER)
-    pool = ConnectionPool(
-        _Connection,
-        path=str(folder / server_files.SOCKET),
-        revive=lambda: _revive(settings, folder),
-        **client_options(),
-    )
-    return Link(Redis.from_pool(pool), diagnose=lambda: _full_disk(folder))
+    folder = private_folder(settings.home, server_files.FOLDER)
 
-
-def find_server(home: Path) -> Path:
-    return find_program(("valkey-server", "redis-server"), "valkey-server", home, accept=_is_recent)
-
-
-def _revive(settings: "Settings", folder: Path) -> None:
-    try:
-        with (folder / "start.lock").open("ab") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
-            if not server_files.answers(folder):
-                _start(settings, folder)
-    except OSError as error:
-        raise Unavailable(str(roster.unwritable(settings.home, error))) from error
-
-
-def _start(settings: "Settings", folder: Path) -> None:
-    program = find_server(settings.home)
-    ours, theirs = os.pipe()
-    with os.fdopen(ours, "rb") as report:
+    def start_server() -> None:
         try:
-            arguments = (str(program), str(settings.idle_seconds), str(theirs))
-            # The server outlives this shell, and has no use for its keys.
-            env = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-            command = probe_engine_launcher.command("workers.keeper", *arguments)
-            roster.detach(command, folder / server_files.LOG, keep=[theirs], env=env)
-        finally:
-            os.close(theirs)
-        waiter = select.poll()
-        waiter.register(report, select.POLLIN)
-        said = report.read() if waiter.poll(1000 * START_SECONDS) else b"It took too long."
-    # With no word at all it was killed, and the caller's next attempt starts another.
-    if said and said != server_files.READY:
-        raise Unavailable(
-            _full_disk(folder)
-            or f"The embedded server did not start. See {folder / server_files.LOG}, which ends:\n"
-            + said.decode(errors="replace")
-        )
+            server.ensure_running(settings, folder)
+        except server.NotStarted as error:
+            raise Unavailable(str(error)) from error
 
-
-def _is_recent(program: Path) -> bool:
-    with suppress(OSError, subprocess.SubprocessError):
-        said = subprocess.run([program, "--version"], capture_output=True, timeout=10, check=True).stdout
-        if version := re.search(rb"v=(\d+)\.", said):
-            return int(version[1]) >= OLDEST_VERSION
-    return False
-
-
-def _full_disk(folder: Path) -> str | None:
-    with suppress(OSError):
-        usage = shutil.disk_usage(folder)
-        # Root may write to the blocks that are held back from others.
-        if (usage.total - usage.used if os.geteuid() == 0 else usage.free) < _NEARLY_FULL_BYTES:
-            return f"The disk that holds {folder} is full. Free some space there."
-    return None
+    pool = ConnectionPool(
+        _Connection, path=str(folder / server_files.SOCKET), start_server=start_server, **client_options()
+    )
+    return Link(Redis.from_pool(pool), diagnose=lambda: server.full_disk(folder))

@@ -1,5 +1,6 @@
 """The names of the keys that Python reads. Every write goes through `commands.lua`, which lists them all."""
 
+import secrets
 from typing import Final
 
 FORMAT: Final = 1
@@ -7,6 +8,11 @@ FORMAT: Final = 1
 
 SHARED_QUEUE: Final = "engine"
 RUNS: Final = "engine:runs"
+
+
+def new_queue() -> str:
+    """A name for the queue of one submission."""
+    return f"{SHARED_QUEUE}-{secrets.token_hex(6)}"
 
 
 def run(run_id: str) -> str:

@@ -18,7 +18,8 @@ from engine.core.ports import Blobs
 from engine.core.run import Run, RunStatus
 from engine.core.task import KindName
 from engine.errors import EngineError, InputError
-from engine.store import embedded, keys, log, roster
+from engine.processes import locks
+from engine.store import embedded, keys, log
 from engine.store.blobs import RunBlobs
 from engine.store.link import KEPT, READ_SECONDS, Link, Unavailable, connect, stamp
 from engine.store.log import Entry as Entry
@@ -170,7 +171,7 @@ class Store:
         if not stored:
             return False
         queue = cast("bytes", stored).decode()
-        if self._home and roster.is_present(self._home, queue):
+        if self._home and locks.has_pool(self._home, queue):
             return True
         listeners: Any = self.link.call(lambda: self.redis.pubsub_numsub(self.link.channel(queue)))
         return bool(listeners[0][1])

@@ -1,15 +1,16 @@
 import fakeredis
 import pytest
 
+from engine.processes import pools
 from engine.settings import load_settings
-from engine.store import Store, crew, open_store
+from engine.store import Store, open_store
 
 
 @pytest.fixture(scope="session")
 def real_store(tmp_path_factory):
     settings = load_settings({"ENGINE_HOME": str(tmp_path_factory.mktemp("store"))})
     yield open_store(settings)
-    crew.stop(settings)
+    pools.stop(settings)
 
 
 @pytest.fixture(params=["fakeredis", "server"])
@@ -26,4 +27,4 @@ def private(tmp_path):
     """The settings of a home of its own."""
     settings = load_settings({"ENGINE_HOME": str(tmp_path / "private")})
     yield settings
-    crew.stop(settings)
+    pools.stop(settings)

@@ -10,7 +10,7 @@ from engine.core.advance import advance, halt
 from engine.core.chat import Reply, Usage
 from engine.core.events import ModelReplied, Submitted
 from engine.core.task import Task
-from engine.store import embedded
+from engine.processes.server import find_server
 from engine.store.link import stamp
 from tests.support.leases import open_log
 
@@ -62,7 +62,7 @@ def outside_server(folder, *options, port=None):
     """A server that the engine did not start, on loopback. Yields its port."""
     port = port or free_port()
     listen = ["--port", "0", "--tls-port", port] if "--tls-cert-file" in options else ["--port", port]
-    command = [embedded.find_server(folder), "--bind", "127.0.0.1", "--save", "", *listen, *options]
+    command = [find_server(folder), "--bind", "127.0.0.1", "--save", "", *listen, *options]
     with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.PIPE) as server:
         try:
             assert any(b"Ready to accept" in line for line in server.stdout), "the server did not start"
@@ -82,5 +82,5 @@ def processes(home):
 
 
 def pids(home, role):
-    """Those that are a `server`, `keeper`, `crew` (its supervisor) or `worker`."""
+    """Those that are a `server`, `monitor`, `pool` (its supervisor) or `worker`."""
     return sorted(pid for pid, name in processes(home).items() if name.endswith(f"-{role}"))

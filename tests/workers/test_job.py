@@ -11,27 +11,28 @@ import states
 from engine.core import steering
 from engine.core.events import Options
 from engine.errors import EngineError
-from engine.store import Store, crew, keys
+from engine.processes import pools
+from engine.store import Store, keys
 from engine.workspace.garbage import run_folder
 from tests.store.support import QUEUE, submit, waiting
 from tests.store.test_leases import EXPIRED, lease
-from workers import job, orders
-from workers.orders import Orders
+from workers import job, pool
+from workers.pool import Pool
 
 
 @pytest.fixture
-def desk(site, monkeypatch):
+def runner(site, monkeypatch):
     store = site.client.store = Store(fakeredis.FakeRedis(server=fakeredis.FakeServer()))
-    monkeypatch.setattr(crew, "new_queue", lambda: QUEUE)
-    monkeypatch.setattr(crew, "start_workers", lambda *_: None)
-    return job.Desk(Orders(QUEUE, None, os.getpid(), False, 0), site.client.settings, store, "w")
+    monkeypatch.setattr(keys, "new_queue", lambda: QUEUE)
+    monkeypatch.setattr(pools, "start", lambda *_: None)
+    return job.JobRunner(Pool(QUEUE, None, os.getpid(), False, 0), site.client.settings, store, "w")
 
 
-def deliver(desk):
-    job_id = desk.store.redis.lpop(f"rq:queue:{QUEUE}").decode()
+def deliver(runner):
+    job_id = runner.store.redis.lpop(f"rq:queue:{QUEUE}").decode()
     run_id = job_id.rpartition("-")[0]
-    desk.serve(run_id, job_id)
-    return desk.store.load(run_id)
+    runner.serve(run_id, job_id)
+    return runner.store.load(run_id)
 
 
 def failing_with(error, monkeypatch):
@@ -41,33 +42,33 @@ def failing_with(error, monkeypatch):
     monkeypatch.setattr(states, "take_step", take_step)
 
 
-def test_a_long_run_starves_no_short_one_and_pays_for_nothing_twice(site, desk, monkeypatch):
+def test_a_long_run_starves_no_short_one_and_pays_for_nothing_twice(site, runner, monkeypatch):
     monkeypatch.setattr(job, "SLICE_SECONDS", 0)
     long, short = site.client.submit(site.task(0, "explore"), site.task(1))
     rested = []
-    while waiting(desk.store):
-        if not (run := deliver(desk)).live:
+    while waiting(runner.store):
+        if not (run := deliver(runner)).live:
             rested.append((run.id, run.status))
     assert rested == [(short, "done"), (long, "done")]
-    assert len(site.model.requests) == sum(desk.store.load(run).total_usage.calls for run in (long, short))
+    assert len(site.model.requests) == sum(runner.store.load(run).total_usage.calls for run in (long, short))
     assert not run_folder(site.home, long).exists()
 
 
-def test_the_dashboard_sees_the_state_that_a_running_job_is_in(site, desk):
+def test_the_dashboard_sees_the_state_that_a_running_job_is_in(site, runner):
     [run_id] = site.client.submit(site.task())
     answer, shown = site.model.answer, []
 
     def look_and_answer(body):
-        shown.append(desk.store.redis.hget(f"rq:job:{run_id}-1", "description"))
+        shown.append(runner.store.redis.hget(f"rq:job:{run_id}-1", "description"))
         if len(shown) == 3:
-            desk.store.redis.delete(f"rq:job:{run_id}-1")
+            runner.store.redis.delete(f"rq:job:{run_id}-1")
         return answer(body)
 
     site.model.answer = look_and_answer
-    assert deliver(desk).status == "done"
+    assert deliver(runner).status == "done"
     states_shown = ("PLAN_DRAFT", "ASSUMED_DEFECT_PROBE", "EXECUTE")
     assert shown == [*(f"{run_id} {state}".encode() for state in states_shown), None]
-    desk.serve(run_id, f"{run_id}-1")
+    runner.serve(run_id, f"{run_id}-1")
     assert len(site.model.requests) == 4
 
 
@@ -79,63 +80,63 @@ def test_the_dashboard_sees_the_state_that_a_running_job_is_in(site, desk):
         (KeyError("made-up-key-for-loopback"), "failed", "Internal error: KeyError"),
     ],
 )
-def test_an_error_in_a_step_is_recorded_without_the_key(desk, monkeypatch, error, status, reason):
+def test_an_error_in_a_step_is_recorded_without_the_key(runner, monkeypatch, error, status, reason):
     failing_with(error, monkeypatch)
-    submit(desk.store)
-    run = deliver(desk)
+    submit(runner.store)
+    run = deliver(runner)
     assert run.status == status
     assert reason in run.reason
-    assert "made-up-key" not in repr(desk.store.entries(run.id))
+    assert "made-up-key" not in repr(runner.store.entries(run.id))
 
 
-def test_a_step_that_loses_redis_is_tried_again(desk, monkeypatch):
+def test_a_step_that_loses_redis_is_tried_again(runner, monkeypatch):
     failing_with(ConnectionError(), monkeypatch)
-    run_id = submit(desk.store)
-    assert deliver(desk).seq == 1
-    assert waiting(desk.store) == [run_id]
+    run_id = submit(runner.store)
+    assert deliver(runner).seq == 1
+    assert waiting(runner.store) == [run_id]
 
 
-def test_a_step_that_fails_because_of_a_shutdown_does_not_fail_its_run(desk, monkeypatch):
-    monkeypatch.setattr(states, "take_step", lambda *_: desk.close() or 1 / 0)
-    run_id = submit(desk.store)
-    assert deliver(desk).seq == 1
-    assert waiting(desk.store) == [run_id]
+def test_a_step_that_fails_because_of_a_shutdown_does_not_fail_its_run(runner, monkeypatch):
+    monkeypatch.setattr(states, "take_step", lambda *_: runner.close() or 1 / 0)
+    run_id = submit(runner.store)
+    assert deliver(runner).seq == 1
+    assert waiting(runner.store) == [run_id]
 
 
-def test_a_step_that_keeps_killing_workers_blocks_its_run(site, desk):
+def test_a_step_that_keeps_killing_workers_blocks_its_run(site, runner):
     [run_id] = site.client.submit(site.task())
     for _ in range(job.DEATHS):
-        lease(desk.store, run_id, EXPIRED)
-    desk.serve(run_id, "job")
-    assert "5 workers in a row died in PLAN_DRAFT" in desk.store.load(run_id).reason
+        lease(runner.store, run_id, EXPIRED)
+    runner.serve(run_id, "job")
+    assert "5 workers in a row died in PLAN_DRAFT" in runner.store.load(run_id).reason
     assert site.model.requests == []
-    desk.store.steer(run_id, steering.resume)
-    assert deliver(desk).status == "done"
+    runner.store.steer(run_id, steering.resume)
+    assert deliver(runner).status == "done"
 
 
-def test_a_worker_runs_nothing_outside_a_sandbox_unless_allowed(site, desk):
-    submit(desk.store, options=Options(sandbox="none"))
-    assert "--allow-unsandboxed" in deliver(desk).block.reason
+def test_a_worker_runs_nothing_outside_a_sandbox_unless_allowed(site, runner):
+    submit(runner.store, options=Options(sandbox="none"))
+    assert "--allow-unsandboxed" in deliver(runner).block.reason
     site.client.submit(site.task(), sandbox="none")
-    desk.orders = desk.orders._replace(allow_unsandboxed=True)
-    assert deliver(desk).status == "done"
+    runner.pool = runner.pool._replace(allow_unsandboxed=True)
+    assert deliver(runner).status == "done"
 
 
-def test_a_run_of_a_newer_version_is_left_for_a_newer_worker(desk, caplog):
-    run_id = submit(desk.store)
-    desk.store.redis.xadd(keys.log(run_id), {"at": 1, "event": '{"type":"novel"}'}, "2-0")
+def test_a_run_of_a_newer_version_is_left_for_a_newer_worker(runner, caplog):
+    run_id = submit(runner.store)
+    runner.store.redis.xadd(keys.log(run_id), {"at": 1, "event": '{"type":"novel"}'}, "2-0")
     for _ in range(2):
-        desk.serve(run_id, "job")
+        runner.serve(run_id, "job")
     assert caplog.text.count("Upgrade Probe Engine") == 1
-    assert desk.store.redis.hmget(keys.run(run_id), "lease", "status") == [None, b"queued"]
+    assert runner.store.redis.hmget(keys.run(run_id), "lease", "status") == [None, b"queued"]
 
 
-def test_a_private_crew_waits_only_while_a_run_may_still_come(monkeypatch):
-    monkeypatch.setattr(orders.time, "monotonic", lambda: 100)
-    private = Orders(QUEUE, None, 0, True, given_at=0)
-    assert private.carried_out(None, starter_lived=False)
-    assert not private.carried_out(None, starter_lived=True)
-    assert not private.carried_out(1, starter_lived=True)
-    assert private.carried_out(60, starter_lived=True)
-    assert private._replace(given_at=-4000).carried_out(None, starter_lived=True)
-    assert not private._replace(queue=crew.SHARED_QUEUE).carried_out(60, starter_lived=False)
+def test_a_private_pool_waits_only_while_a_run_may_still_come(monkeypatch):
+    monkeypatch.setattr(pool.time, "monotonic", lambda: 100)
+    private = Pool(QUEUE, None, 0, True, started_at=0)
+    assert private.is_finished(None, starter_lived=False)
+    assert not private.is_finished(None, starter_lived=True)
+    assert not private.is_finished(1, starter_lived=True)
+    assert private.is_finished(60, starter_lived=True)
+    assert private._replace(started_at=-4000).is_finished(None, starter_lived=True)
+    assert not private._replace(queue=keys.SHARED_QUEUE).is_finished(60, starter_lived=False)

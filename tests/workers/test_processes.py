@@ -11,7 +11,7 @@ from rq.serializers import JSONSerializer
 
 from benchmarks import chaos, workload
 from engine import Client
-from engine.store import crew
+from engine.store import keys
 from tests.store.support import outside_server, pids, processes, until, waiting
 
 HELD_ONCE = ["planner", "critic", "executor", "executor", "critic"]
@@ -91,7 +91,7 @@ def test_a_host_with_only_redis_and_a_git_url_continues_a_dead_hosts_run(site):
         assert b"+hello" in client.diff(run_id)
         assert site.roles_asked() == ["planner", "critic", "critic", "executor", "critic"]
 
-        queue = Queue(crew.SHARED_QUEUE, connection=client.store.redis, serializer=JSONSerializer)
+        queue = Queue(keys.SHARED_QUEUE, connection=client.store.redis, serializer=JSONSerializer)
         foreign = queue.enqueue("os.mkdir", str(site.folder / "never"))
         until(lambda: foreign.get_status() == "failed")
         assert not (site.folder / "never").exists()
@@ -99,7 +99,7 @@ def test_a_host_with_only_redis_and_a_git_url_continues_a_dead_hosts_run(site):
         interrupted = site.submit_and_hold("planner", client, site.task(1))
         survivor.send_signal(signal.SIGINT)
         assert survivor.wait() == 0
-        assert waiting(client.store, crew.SHARED_QUEUE) == [interrupted]
+        assert waiting(client.store, keys.SHARED_QUEUE) == [interrupted]
         until(lambda: not processes(second) and not client.store.served(interrupted))
 
 
@@ -112,7 +112,7 @@ def test_terminated_workers_are_replaced_and_carry_on_without_their_supervisor(s
     for pid in first:
         os.kill(pid, signal.SIGTERM)
     until(lambda: len(set(pids(site.home, "worker")) - first) == 2)
-    os.kill(pids(site.home, "crew")[0], signal.SIGKILL)
+    os.kill(pids(site.home, "pool")[0], signal.SIGKILL)
     until(lambda: "done" in [run.status for run in site.client.runs()])
     assert all(map(site.client.store.served, runs))
     site.client.stop()
@@ -120,7 +120,7 @@ def test_terminated_workers_are_replaced_and_carry_on_without_their_supervisor(s
 
 
 def test_runs_under_kills_and_a_pause_end_as_their_twins_do(tmp_path):
-    blows = ["worker", "server", "worker", "keeper", "everything", "worker", "pause", "worker", "crew"]
+    blows = ["worker", "server", "worker", "monitor", "everything", "worker", "pause", "worker", "pool"]
     facts, faults = chaos.chaos(tmp_path.resolve(), runs=4, blows=blows, seed=1)
     assert faults == dict.fromkeys(faults, 0)
     assert facts["runs"] == "4 DONE"

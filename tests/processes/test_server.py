@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from engine.errors import EngineError
-from engine.store import crew, embedded, open_store
+from engine.processes import pools
+from engine.processes.server import find_server
+from engine.store import open_store
 from tests.store.support import pids, processes, replied, submit, until
 from tests.support.leases import open_log
 
@@ -32,11 +34,11 @@ def test_a_home_may_have_a_long_and_odd_path(private):
     store = open_store(settings)
     assert store.load(submit(store)).live
     assert (settings.home / "server" / "socket").is_socket()
-    crew.stop(settings)
+    pools.stop(settings)
     until(lambda: not processes(private.home))
 
 
-@pytest.mark.parametrize("victim", ["server", "keeper"])
+@pytest.mark.parametrize("victim", ["server", "monitor"])
 def test_a_killed_server_comes_back_with_every_commit(private, victim):
     store = open_store(private)
     with open_log(store, submit(store)) as log:
@@ -67,10 +69,10 @@ def test_the_server_exits_when_its_home_is_deleted(private):
 
 def test_stopping_starts_nothing_and_spares_other_homes(private, real_store):
     other = real_store.redis.info()["process_id"]
-    crew.stop(private)
+    pools.stop(private)
     assert not private.home.exists()
     open_store(private)
-    crew.stop(private)
+    pools.stop(private)
     assert not pids(private.home, "server")
     assert real_store.redis.info()["process_id"] == other
 
@@ -85,7 +87,7 @@ def test_the_server_is_given_no_keys(private, monkeypatch):
 
 def test_a_server_that_cannot_start_is_quoted(private):
     submit(open_store(private))
-    crew.stop(private)
+    pools.stop(private)
     [log] = private.home.glob("server/appendonlydir/*.incr.aof")
     log.write_bytes(b"*1\r\nnonsense" + log.read_bytes())
     with pytest.raises(EngineError, match=r"(?s)did not start.*Bad file format"):
@@ -99,17 +101,17 @@ def test_a_home_that_cannot_be_made_is_a_clear_error(private, tmp_path):
 
 
 def test_a_server_too_old_to_read_the_files_is_passed_over(private, tmp_path, monkeypatch):
-    usable = embedded.find_server(private.home)
+    usable = find_server(private.home)
     old = tmp_path / "valkey-server"
     old.write_text("#!/bin/sh\necho Redis server v=6.2.14 sha=0\n")
     old.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert embedded.find_server(private.home) == usable
+    assert find_server(private.home) == usable
 
 
 def test_starting_workers_does_not_wait_for_heavy_imports():
     code = """
-import sys, engine.store.crew
+import sys, engine.api, engine.processes.server
 assert not {"redis", "rq", "openai"} & set(sys.modules)
 from engine.store import Store, archive
 assert not {"rq", "openai"} & set(sys.modules)
@@ -121,7 +123,8 @@ FULL_DISK = """
 import contextlib, os, pathlib, sys
 from engine.errors import EngineError
 from engine.settings import load_settings
-from engine.store import crew, link, open_store
+from engine.processes import pools
+from engine.store import link, open_store
 from tests.store.support import submit
 
 link.PATIENCE_SECONDS = 0.2
@@ -141,7 +144,7 @@ try:
     later = submit(store)
     assert [summary.run_id for summary in store.summaries()] == [later, kept]
 finally:
-    crew.stop(settings)
+    pools.stop(settings)
 """
 
 
@@ -151,7 +154,7 @@ def test_a_full_disk_is_a_clear_error_with_nothing_lost(tmp_path):
     mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"', small]
     if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
         pytest.skip("this user cannot mount a small disk")
-    env = {**os.environ, "PATH": f"{embedded.find_server(tmp_path).parent}:{os.environ['PATH']}"}
+    env = {**os.environ, "PATH": f"{find_server(tmp_path).parent}:{os.environ['PATH']}"}
     command = [*mount, sys.executable, "-c", FULL_DISK, small]
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr

@@ -1,7 +1,6 @@
-"""Starting and stopping workers. A crew is a supervisor and the workers that it keeps on one queue."""
+"""Starting and stopping workers. A pool is a supervisor and the workers that it keeps on one queue."""
 
 import os
-import secrets
 import signal
 import subprocess
 import threading
@@ -10,59 +9,49 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-import probe_engine_launcher
 from engine.errors import EngineError, InputError
-from engine.store import roster, server_files
-from engine.store.keys import SHARED_QUEUE
+from engine.processes import launch, locks, server_files
+from engine.processes.folders import private_folder, unwritable
 
 if TYPE_CHECKING:
     from engine.settings import Settings
 
-__all__ = ["SHARED_QUEUE", "dismiss", "new_queue", "serve", "start_workers", "stop"]
-
 STOP_SECONDS = 30
 
 
-def new_queue() -> str:
-    return f"{SHARED_QUEUE}-{secrets.token_hex(6)}"
-
-
-def start_workers(settings: "Settings", queue: str, count: int, env: Mapping[str, str] | None = None) -> None:
+def start(settings: "Settings", queue: str, count: int, env: Mapping[str, str] | None = None) -> None:
     """Give one submission its own workers, and return at once.
 
     They wait for the first run as long as this process lives, and leave when no run on `queue` is live.
     """
     try:
-        badge = roster.enlist(settings.home, queue)
+        lock = locks.create(settings.home, queue)
         try:
-            log = roster.private_folder(settings.home, "logs") / "workers.log"
-            command = _supervisor(queue, count, badge, allow_unsandboxed=True)
-            roster.detach(command, log, keep=[badge], env=_environment(settings, env))
+            log = private_folder(settings.home, "logs") / "workers.log"
+            command = _supervisor(queue, count, lock, allow_unsandboxed=True)
+            launch.detach(command, log, keep=[lock], env=_environment(settings, env))
         finally:
-            os.close(badge)
+            os.close(lock)
     except OSError as error:
-        raise roster.unwritable(settings.home, error) from error
+        raise unwritable(settings.home, error) from error
 
 
 def dismiss(settings: "Settings", queue: str) -> None:
     """Send away a submission's own workers, when it turns out to have no run for them."""
-    for badge in roster.badges(settings.home, queue) if queue != SHARED_QUEUE else ():
-        badge.unlink(missing_ok=True)
+    for path in locks.files(settings.home, queue):
+        path.unlink(missing_ok=True)
 
 
-def serve(settings: "Settings", count: int, *, allow_unsandboxed: bool = False) -> int:
-    """Keep `count` workers on the shared queue until SIGTERM or SIGINT. Returns the exit code."""
-    from engine.store import open_store
-
+def serve(settings: "Settings", queue: str, count: int, *, allow_unsandboxed: bool = False) -> int:
+    """Keep `count` workers on `queue` until SIGTERM or SIGINT. Returns the exit code."""
     with ExitStack() as undo:
-        undo.callback(open_store(settings).close)  # A wrong URL is an error here, not a worker's long wait.
         # The workers of an outside Redis belong to whoever started them, and `stop` leaves them alone.
-        badge = -1 if settings.redis_url else roster.enlist(settings.home, SHARED_QUEUE)
-        keep = [badge] if badge >= 0 else []
+        lock = -1 if settings.redis_url else locks.create(settings.home, queue)
+        keep = [lock] if lock >= 0 else []
         for descriptor in keep:
             undo.callback(os.close, descriptor)
         supervisor = subprocess.Popen(
-            _supervisor(SHARED_QUEUE, count, badge, allow_unsandboxed=allow_unsandboxed),
+            _supervisor(queue, count, lock, allow_unsandboxed=allow_unsandboxed),
             stdin=subprocess.DEVNULL,
             env=_environment(settings, None),
             pass_fds=keep,
@@ -81,11 +70,11 @@ def stop(settings: "Settings") -> None:
     """Stop this home's workers, which hand their runs back, and then its server."""
     with ExitStack() as files:
         held = []
-        for path in roster.badges(settings.home):
+        for path in locks.files(settings.home):
             with suppress(FileNotFoundError):
                 held.append(files.enter_context(path.open("rb")).fileno())
                 path.unlink()
-        _wait(lambda: all(map(roster.is_free, held)), f"Some workers of {settings.home}")
+        _wait(lambda: all(map(locks.is_free, held)), f"Some workers of {settings.home}")
     folder = settings.home.absolute() / server_files.FOLDER
     with suppress(FileNotFoundError), (folder / server_files.LOCK).open("rb") as lock:
 
@@ -95,17 +84,16 @@ def stop(settings: "Settings") -> None:
                 server.sendall(b"SHUTDOWN\r\n")
                 if not server.recv(1):  # It hangs up as it exits. A client may then start it again.
                     time.sleep(0.01)
-                    return roster.is_free(lock.fileno()) or server_files.answers(folder)
-            return roster.is_free(lock.fileno())
+                    return locks.is_free(lock.fileno()) or server_files.answers(folder)
+            return locks.is_free(lock.fileno())
 
         _wait(has_stopped, f"The embedded server in {folder}")
 
 
-def _supervisor(queue: str, count: int, badge: int, *, allow_unsandboxed: bool) -> list[str]:
+def _supervisor(queue: str, count: int, lock: int, *, allow_unsandboxed: bool) -> list[str]:
     if count < 1:
         raise InputError(f"The number of workers must be 1 or more, not {count}.")
-    arguments = (queue, count, badge, os.getpid(), int(allow_unsandboxed))
-    return probe_engine_launcher.command("workers.supervisor", *map(str, arguments))
+    return launch.command("supervisor", queue, count, lock, os.getpid(), int(allow_unsandboxed))
 
 
 def _environment(settings: "Settings", env: Mapping[str, str] | None) -> dict[str, str]:

@@ -16,7 +16,7 @@ from contextlib import suppress
 from io import BufferedRWPair
 from pathlib import Path
 
-from engine.store import server_files
+from engine.processes import server_files
 from workers.prctl import die_with_parent, name_process
 
 _CONFIG = {
@@ -38,7 +38,7 @@ _HERE = Path()
 def main(arguments: list[str]) -> None:
     """Starts in the server's folder. Tells the client on the pipe `report` that it is ready, or why not."""
     program, idle_seconds, report = arguments[0], float(arguments[1]), int(arguments[2])
-    name_process("engine-keeper")
+    name_process("engine-monitor")
     os.umask(0o077)
     # The server inherits the lock, so no second one opens its files while it lives.
     lock = os.open(server_files.LOCK, os.O_CREAT | os.O_RDWR)
@@ -72,7 +72,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _relay(output: int) -> bytes:
-    """Copy what the server says to the log. A full disk must not stop the keeper."""
+    """Copy what the server says to the log. A full disk must not stop the monitor."""
     said = os.read(output, 1 << 16)
     with suppress(OSError):
         os.write(sys.stdout.fileno(), said)
@@ -102,7 +102,7 @@ def _await_idle(output: int, idle_seconds: float) -> None:
 
 
 def _count_clients(connection: BufferedRWPair) -> tuple[int, int] | None:
-    """How many are connected, the keeper included, and how many ever were. None if it is too busy to say."""
+    """How many are connected, the monitor included, and how many ever were. None if it is too busy to say."""
     connection.write(b"INFO clients stats\r\n")
     connection.flush()
     if not (header := connection.readline()).startswith(b"$"):
