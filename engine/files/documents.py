@@ -81,15 +81,15 @@ class Document:
     def _value(self, node: Node, annotation: Any, place: Place) -> Any:
         self._lines.setdefault(place, node.line)
         try:
-            return self._convert(node, _choose(annotation, node), place)
+            return self._convert(node, _choose(annotation), place)
         except Fault as fault:
             self.complain(place, str(fault), fault.line)
             return None
 
     def _convert(self, node: Node, kind: Any, place: Place) -> Any:
         shape = _shape(kind)
-        if kind is Any:
-            return self._untyped(node, place)
+        if kind in (Any, object):
+            return self._untyped(node, kind, place)
         if shape == "list":
             return self._list(node, next(iter(get_args(kind)), Any), place)
         if shape == "mapping":
@@ -103,8 +103,6 @@ class Document:
             raise Fault(node.line, f"must be one value, not a list. If it is text in brackets: {QUOTE_IT}")
         if node.shape == "mapping":
             return scalars.read_colon_text(node, self._source, prose=self._is_prose(place))
-        if kind is bool:
-            return scalars.read_bool(node)
         if kind in (int, float):
             return scalars.read_number(node, whole=kind is int)
         if get_origin(kind) is Literal:
@@ -118,7 +116,7 @@ class Document:
                 raise Fault(node.line, "YAML would join these lines into one. Start each item with `- `.")
         values = []
         for index, child in enumerate(node.children if node.shape == "list" else [node]):
-            if child.shape == "text" and child.plain and not child.text:
+            if child.empty:
                 cause = f"is empty. Remove it, or if it starts with a #: {QUOTE_IT}"
                 self.complain((*place, index), cause, child.line)
             else:
@@ -144,10 +142,10 @@ class Document:
                 values[name] = self._value(child, known.get(name, other), here)
         return values
 
-    def _untyped(self, node: Node, place: Place) -> Any:
+    def _untyped(self, node: Node, kind: Any, place: Place) -> Any:
         if node.shape != "text":
-            return self._convert(node, list if node.shape == "list" else dict, place)
-        if node.plain:
+            return self._convert(node, list[kind] if node.shape == "list" else dict[str, kind], place)
+        if node.plain and kind is Any:
             with suppress(ValueError):
                 # Only where nothing is lost: 1.10 stays text.
                 if json.dumps(value := json.loads(node.text)) == node.text:
@@ -196,30 +194,17 @@ def _shape(kind: Any) -> str:
     return "mapping" if base in (dict, Mapping) or _is_model(kind) else "text"
 
 
-def _choose(annotation: Any, node: Node) -> Any:
-    """The member of a union that the node was written as."""
+def _choose(annotation: Any) -> Any:
+    """Which member of a true union is meant is left to pydantic, which gets every value in it as text."""
     members = [member for member in _members(annotation) if member is not NoneType]
-    fitting = [member for member in members if _shape(member) == node.shape] or members
-    if len(fitting) == 1:
-        return fitting[0]
-    if node.shape == "mapping":
-        return next((member for member in fitting if _is_model(member) and _tagged(member, node)), Any)
-    return str if str in fitting else Any
-
-
-def _tagged(model: type[BaseModel], node: Node) -> bool:
-    known, _ = _keys(model)
-    tags = {name: get_args(kind) for name, kind in known.items() if get_origin(kind) is Literal}
-    given = [value.text in tags[key.text] for key, value in node.pairs if key.text in tags]
-    return bool(given) and all(given)
+    return members[0] if len(members) == 1 else object
 
 
 def _keys(kind: Any) -> tuple[dict[str, Any], Any]:
     """The type under each known key, and the type under any other: None if there may be no other."""
     if _is_model(kind):
         kind.model_rebuild()
-        known = {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
-        return known, Any if kind.model_config.get("extra") in ("allow", "ignore") else None
+        return {name: field.annotation for name, field in kind.model_fields.items()}, None
     key, value = get_args(kind) or (str, Any)
     return (dict.fromkeys(get_args(key), value), None) if get_origin(key) is Literal else ({}, value)
 
@@ -251,6 +236,8 @@ def _unknown(name: str, known: Mapping[str, Any]) -> str:
 def _cause(detail: ErrorDetails) -> str:
     if detail["type"] == "missing":
         return "is required."
+    if detail["type"] == "bool_parsing":
+        return f"must be true or false, not {scalars.shown(detail['input'])}."
     if detail["type"] in ("model_type", "dict_type"):
         return "must be `key: value` lines, indented below it."
     return detail["msg"].removeprefix("Value error, ").replace("Input should", "must").rstrip(".") + "."

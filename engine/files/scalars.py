@@ -8,13 +8,6 @@ from engine.files.tree import QUOTE_IT, Fault, Node
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f']\d{3})+")
 _COMMENT = re.compile(r"([ \t]+)#(.*)")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-def read_bool(node: Node) -> bool:
-    if (value := _BOOLEANS.get(node.text.strip().lower())) is None:
-        raise Fault(node.line, f"must be true or false, not {shown(node.text)}.")
-    return value
 
 
 def read_number(node: Node, *, whole: bool) -> int | float:

@@ -46,6 +46,10 @@ class Node:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
 
     @property
+    def empty(self) -> bool:
+        return self.null and not self.text
+
+    @property
     def null(self) -> bool:
         return self.shape == "text" and self.plain and self.text in ("", "~", "null", "Null", "NULL")
 
@@ -71,7 +75,10 @@ def parse_tree(text: str) -> Node | None:
 
 
 def _build(stream: Iterable[Any]) -> list[Node]:
-    """Works on the parser's events, so that a limit stops the parser before it has done the work."""
+    """Works on the parser's events, so that a limit stops the parser before it has done the work.
+
+    ruamel.yaml's composer would read the whole document first, and leaves no trace of a lone `!`.
+    """
     roots: list[Node] = []
     unfinished: list[tuple[Node, str | None]] = []
     anchors: dict[str, Node] = {}
@@ -126,7 +133,7 @@ def _aliased(event: Any, anchors: dict[str, Node]) -> Node:
 
 
 def _adopt(parent: Node, child: Node) -> None:
-    if child.shape == "text" and child.plain and not child.text and parent.shape == "mapping":
+    if child.empty and parent.shape == "mapping":
         # The parser places an empty value at whatever follows it.
         key = parent.children[-1] if len(parent.children) % 2 else child
         child.line, child.start, child.end = key.line, key.end + 1, key.end + 1

@@ -51,6 +51,8 @@ def test_a_requirement_is_the_text_as_typed(typed):
         ("budget:\n  tokens: 250,000\n  usd: '.5'", {"budget": {"tokens": 250000, "usd": 0.5}}),
         ("budget: {tokens: 2e5}", {"budget": {"tokens": 200000}}),
         ("access: {network: Yes, env: HOME}", {"access": {"network": True, "env": ["HOME"]}}),
+        ("access: {network: on}", {"access": {"network": True}}),
+        ("access:\n  network: OFF # for now", {"access": {"network": False}}),
         ("setup: &a [x]\nverify: *a", {"setup": ["x"], "verify": ["x"]}),
         ("budget: {<<: {turns: 1, looks: 1}, turns: 2}", {"budget": {"turns": 2, "looks": 1}}),
         ("risk: low\n---\n", {"risk": "low"}),
