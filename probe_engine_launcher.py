@@ -17,11 +17,6 @@ _ROOT = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
 _PACKAGES = ("engine", "states", "workers")
 
 
-def command(module: str, *arguments: str) -> list[str]:
-    """The command line that calls `main(arguments)` of one of our modules in a new process."""
-    return [sys.executable, "-P", os.path.realpath(__file__), module, *arguments]
-
-
 def _shadows_us(folder: str) -> bool:
     folder = os.path.realpath(folder)
     names = (name + suffix for name in _PACKAGES for suffix in ("", ".py"))
@@ -80,5 +75,6 @@ def _try_known_claims(*arguments: "Any") -> "Any":
 if __name__ == "__main__":
     # `engine.processes.launch` asks for a role, so that the engine names no module above it.
     roles = {"supervisor": "workers.supervisor", "server": "workers.server_monitor"}
+    roles["workers.keeper"] = roles["server"]  # As asked for by workers that were started before an upgrade.
     _claim_import_path()
-    _enter(roles.get(sys.argv[1], sys.argv[1]), sys.argv[2:])
+    _enter(roles[sys.argv[1]], sys.argv[2:])

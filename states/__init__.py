@@ -1,6 +1,7 @@
 """A folder for each kind of task, and in it a module for each state."""
 
 from engine.core.advance import Outcome, advance, halt
+from engine.core.kind import require
 from engine.core.machine import State
 from engine.core.ports import RunLog
 from engine.core.task import KindName
@@ -23,4 +24,6 @@ def take_step(log: RunLog, services: Services) -> None:
         outcome = Outcome(STEPS[log.run.task.kind][log.run.state](Tools(log, services)))
     except Halt as stop:
         outcome = halt(log.run, str(stop), afresh=stop.afresh)
-    log.append(advance(log.run, outcome))
+    events = advance(log.run, outcome)
+    require(events, "a step records something, or leads on")
+    log.append(events)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+import states
 from engine import llm
 from engine.core.ports import Model, RunLog
 from engine.core.run import Run
 from engine.settings import Settings
 from engine.workspace import Workspace
-from states import Services, take_step
+from states import Services
 
 
 def services_for(log: RunLog, settings: Settings, model: Model | None = None) -> Services:
@@ -28,7 +29,7 @@ def take_steps(log: RunLog, services: Services, until: Callable[[Run], object] =
     """The run once it rests, or once the condition holds."""
     while log.run.live and not until(log.run):
         log.checkpoint()
-        take_step(log, services)
+        states.take_step(log, services)
     return log.run
 
 

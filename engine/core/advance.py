@@ -56,7 +56,6 @@ def advance(run: Run, outcome: Outcome) -> tuple[Event, ...]:
         kind.admit(run, event)
         run = fold(run, [event])
     if (edge := kind.table.move(run, *outcome)) is None:
-        require(outcome.events, "a step records something, or leads on")
         return tuple(outcome.events)
     _may_take(run, edge)
     if edge.target is State.DONE:

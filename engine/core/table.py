@@ -72,7 +72,7 @@ class Table:
         """The edge that a step's events lead along. They are already folded into `run`."""
         step = Step(run, events, imposed, run.state)
         (event,) = self.machine.events.values()
-        if run.live or run.block:
+        if run.state.name in event.transitions:
             event.trigger(step)
         if not step.taken and (imposed or not run.live):
             raise IllegalMove(f"a {run.task.kind} run cannot take '{imposed or 'a step'}' in {run.state}")

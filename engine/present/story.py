@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from engine.core import events as e
+from engine.core.kinds import KINDS
 from engine.core.machine import Trigger
 from engine.core.ports import Blobs
 from engine.core.probe.ledger import Ledger, Status
@@ -22,7 +23,7 @@ def progress(event: e.Event) -> Iterator[Row]:
             yield Row("run", f"{event.run_id}: {one_line(event.task.goal)}", ink="strong")
             if event.options.replay:
                 yield Row("", words.SCRIPTED, ink="quiet")
-            if event.base and event.task.sources:
+            if KINDS[event.task.kind].has_repository and event.task.sources:
                 yield Row("warning", words.SOURCES_UNREAD, "warn")
         case e.Baselined(results=results):
             for result in results:

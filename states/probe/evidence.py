@@ -115,6 +115,9 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
     match need:
         case "result":
             return seen.but(result=tools.reproduce("reproduction", subject.snapshot, command))
+        case "control":
+            bare = tools.workspace.open(subject.snapshot).with_files(dict.fromkeys(subject.files))
+            return seen.but(control=tools.reproduce("control", bare, command))
         case "on_base":
             return seen.but(on_base=tools.reproduce("reproduction on the base", BASE, command))
         case "soundness" | "expectation" if not tools.has("verifier"):

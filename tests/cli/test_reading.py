@@ -15,6 +15,7 @@ from engine.present import story
 from engine.present.dossier import NO_FILES
 from tests.cli import scenes
 from tests.support.bench import write_files
+from tests.support.cli import WIRING
 
 rolled_back = scenes.shared(lambda _: scenes.example("multi-unit"))
 hostile = scenes.shared(scenes.hostile)
@@ -144,5 +145,5 @@ def test_a_closed_standard_output_is_no_fault(on, rolled_back, monkeypatch):
         patch.setattr(sys, "argv", ["engine", "plans", "last"])
         patch.setattr(sys, "stdout", None)
         with pytest.raises(SystemExit, match="0"):
-            main()
+            main(WIRING)
         sys.stdout.close()

@@ -1,5 +1,6 @@
 """Standard streams that are closed or full, and arguments that the locale cannot read."""
 
+import json
 import os
 import sys
 
@@ -7,7 +8,8 @@ import pytest
 
 import engine
 from engine.cli import main
-from engine.cli.output import out
+from tests.support.cli import WIRING
+from tests.support.replies import ledger
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def command(tmp_path, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
             patch.setattr(sys, "argv", ["engine", *words])
             patch.setattr(sys, "stdout", stdout or sys.stdout)
-            main()
+            main(WIRING)
         return ending.value.code
 
     return command
@@ -41,10 +43,9 @@ def test_a_reader_that_leaves_is_not_taken_for_a_failed_run(command, unread, cap
     assert capsys.readouterr().err == ""
 
 
-def test_a_result_that_is_printed_outside_the_main_command_ends_as_quietly(unread, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="141"):
-        patch.setattr(sys, "stdout", unread)
-        out("The ledger of `engine probe`.")
+def test_the_ledger_of_a_probe_ends_as_quietly(command, unread, tmp_path):
+    (tmp_path / "replies.jsonl").write_text(json.dumps({"role": "critic", "reply": ledger()}))
+    assert command("probe", "task.yaml", "--replay", "replies.jsonl", stdout=unread) == 141
 
 
 @pytest.mark.parametrize("flags", [(), ("--json",)])

@@ -79,13 +79,11 @@ def test_a_move_outside_the_table_raises(calc):
             advance(run.but(state=state), Outcome(imposed=trigger))
 
 
-def test_a_state_cannot_name_its_successor_or_stand_still(calc):
+def test_a_state_cannot_name_its_successor(calc):
     run = calc().run
     forged = events.Moved(source=run.state, trigger=Trigger.NONE_LEFT, target=State.DONE)
     with pytest.raises(IllegalMove, match="only the table moves a run"):
         advance(run, Outcome([forged]))
-    with pytest.raises(IllegalMove, match="records something, or leads on"):
-        advance(run, Outcome())
 
 
 def test_a_probe_returns_only_to_its_packets_target(calc):

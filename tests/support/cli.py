@@ -17,6 +17,7 @@ from engine.wiring import Wiring
 from states.probe.known_claims import try_known_claims
 from workers.in_process import run_to_rest
 
+WIRING = Wiring(run_to_rest, try_known_claims)
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(sys.executable).with_name("engine")
 
@@ -44,7 +45,7 @@ def here(*arguments, code=0):
         redirect_stderr(err),
         pytest.raises(SystemExit) as ending,
     ):
-        main(Wiring(run_to_rest, try_known_claims))
+        main(WIRING)
     done = SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.buffer.getvalue().decode())
     done.code = ending.value.code
     assert code in (None, done.code), done.stdout + done.stderr

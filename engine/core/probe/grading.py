@@ -24,6 +24,8 @@ class Seen(Frozen):
     detected: bool = False
     """Raised by one of the engine's own sensors, from what the engine saw itself."""
     result: CommandResult | None = None
+    control: CommandResult | None = None
+    """For a command that never returns: the same one, with the code under test taken away."""
     on_base: CommandResult | None = None
     verdict: Soundness | Expectation | Literal["no verifier"] | None = None
     coherence: Soundness | Literal["no verifier"] | None = None
@@ -40,7 +42,7 @@ class Grade(NamedTuple):
     basis: Basis | None = None
 
 
-Need = Literal["result", "on_base", "soundness", "expectation", "coherence"]
+Need = Literal["result", "control", "on_base", "soundness", "expectation", "coherence"]
 """What the engine must see next. Asking for one thing at a time spends nothing on a claim already lost."""
 
 _CONFIRMED = Grade(Status.ISSUE, "Located, and the verifier confirmed it.", "located")
@@ -67,6 +69,11 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return _suspicion(f"The reproduction is broken: {reason}.")
     if not as_predicted(seen.result, claim.evidence.prediction):
         return _suspicion("The command failed, but not as predicted.")
+    # A failure says where it came from. A hang says nothing, so it must be shown to depend on the code.
+    if seen.result.timed_out and seen.control is None:
+        return "control"
+    if seen.control and seen.control.timed_out:
+        return _suspicion("The reproduction is broken: it hangs without the code under test too.")
     # Until a unit's code is verified, a failure shows only that the work is not done yet.
     if gate is not Gate.HANDOFF:
         return _located(claim, gate, seen)

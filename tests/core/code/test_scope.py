@@ -1,6 +1,6 @@
 import pytest
 
-from engine.core.code.scope import matches, refusal
+from engine.core.code.scope import is_test, matches, refusal
 from engine.core.task import Task
 
 
@@ -92,3 +92,20 @@ def test_a_shared_file_may_change_its_dependencies_but_not_the_checks(path, befo
 )
 def test_what_verify_runs_is_protected_and_what_it_examines_is_not(verify, path, protected):
     assert bool(refused(path, verify=verify)) is protected
+
+
+@pytest.mark.parametrize(
+    ("path", "test"),
+    [
+        *((path, False) for path in ("route_spec.py", "django/test/client.py", "api/openapi.spec.json")),
+        ("django/core/management/commands/test.py", False),
+        *(
+            (path, True)
+            for path in ("tests/helpers.py", "test/util.py", "pkg/test/test_a.py", "app/tests.py")
+        ),
+        *((path, True) for path in ("a/test/index.js", "src/a.spec.tsx", "lib/a_spec.rb", "a/b_test.go")),
+        *((path, True) for path in ("core/src/test/java/Util.java", "test.js", "lib/FooTest.kt")),
+    ],
+)
+def test_product_code_is_not_taken_for_a_test(path, test):
+    assert is_test(path) is test

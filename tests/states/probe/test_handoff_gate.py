@@ -273,3 +273,30 @@ def test_a_finding_can_be_dismissed_while_its_repair_waits_at_the_write_gate(cal
     run = bench.go()
     assert (run.status, run.gate) == ("blocked", "write")
     assert bench.resume(dismiss=[run.repairs_due[0].id]).status == "done" and "abs" in bench.text("calc.py")
+
+
+def test_a_hang_in_the_code_is_reproduced(calc):
+    hangs = finish(replace("calc.py", "return n + 2", "while n < 0:\n        pass\n    return n * 2"))
+    bench = calc(
+        task={"budget": {"reproduction_seconds": 1.5}},
+        executor=[hangs],
+        critic=at_handoff({**REPRODUCED, "prediction": "timeout"}),
+        verifier=[verdict("required")],
+    )
+    assert bench.go(until=lambda run: run.issues).issues[0].finding.basis == "reproduced"
+
+
+def test_a_critics_command_gets_none_of_the_tasks_access(calc, tmp_path_factory, monkeypatch):
+    granted = tmp_path_factory.mktemp("granted")
+    monkeypatch.setenv("GRANTED_WORD", "open-sesame")
+    reach = {
+        **REPRODUCED,
+        "command": f'touch {granted}/critic; test -n "$GRANTED_WORD"',
+        "prediction": "never",
+    }
+    bench = calc(
+        task={"risk": "high", "access": {"env": ["GRANTED_WORD"], "paths": [str(granted)]}},
+        critic=[ledger({**reach, "mark": "watchlist"}), {"answer": [{**reach, "id": "F1"}]}],
+    )
+    run = bench.go(until=lambda run: run.passed_version)
+    assert (run.ledgers[-1].findings[0].result.exit_code, list(granted.iterdir())) == (1, [])

@@ -190,3 +190,17 @@ def test_a_model_fetches_only_urls_that_it_was_shown_and_private_ones_only_if_al
             {"a.md": f"{FACT} See {server.url}/p"}, executor, task={"access": {"network": allowed}}
         ).go()
     assert [request.path for request in server.requests] == ["/p"] * allowed
+
+
+def test_a_command_that_a_critic_offers_about_research_is_not_run(lab):
+    hunch = accused("It may miss something.", mark="watchlist")
+    again = {"answer": [{**hunch, "mark": "issue", "id": "F1", "command": "false", "prediction": "x"}]}
+    study = lab.study(
+        {"a.md": FACT},
+        [found(("a.md", FACT)), DONE],
+        task={"risk": "high"},
+        critic=[ledger(hunch), again, PASS],
+        verifier=[verdict("yes")],
+    )
+    run = study.go()
+    assert (run.status, run.ledgers[-1].findings[0].result) == ("done", None)
