@@ -12,13 +12,13 @@ from engine.core.code import dependencies, scope
 from engine.core.frozen import Frozen
 from engine.core.probe import risk
 from engine.core.task import Task
+from engine.files.entries import Entry, File
 from engine.files.rewrite import write_whole
 from engine.hook import passes
 from engine.hook.judge import CARDS
 from engine.hook.passes import Globs, Pass
 from engine.workspace.base import StoredBase
 from engine.workspace.checkout import Checkout
-from engine.workspace.tree import Entry, File
 
 _LONGEST_KEPT_TEXT = 200_000
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, SnapshotId
 from engine.errors import InputError
+from engine.files.entries import File, read_file, write_file
 from engine.workspace.base import StoredBase, open_base, store_base
 from engine.workspace.git import git
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.tree import File, read_file, write_file
 
 Files = Mapping[str, File | None]
 

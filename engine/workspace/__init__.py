@@ -1,7 +1,7 @@
 """Snapshots of a repository, edits to them, and commands run on them in a sandbox."""
 
+from engine.sandbox import sandbox_problem
 from engine.workspace.base import capture
-from engine.workspace.bubblewrap import sandbox_problem
 from engine.workspace.edits import EditRefused
 from engine.workspace.garbage import collect_garbage
 from engine.workspace.merge import Applied

@@ -13,11 +13,11 @@ from pathlib import Path
 from engine.core.ports import Blobs
 from engine.core.snapshot import Base
 from engine.errors import EngineError, Halt, InputError
+from engine.files.entries import Entry, File, check_paths, folders_of, publish, read_file, remove, write_file
+from engine.files.secrets import is_fixture, is_secret
 from engine.workspace.checkout import Checkout
 from engine.workspace.git import Repository, clone, is_url, without_credentials
 from engine.workspace.ignore import IgnoreRules
-from engine.workspace.secrets import is_fixture, is_secret
-from engine.workspace.tree import Entry, File, check_paths, folders_of, publish, read_file, remove, write_file
 
 RECIPE_FILES = 1_000
 RECIPE_BYTES = 8_000_000

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.errors import EngineError
+from engine.files.entries import File, folders_of, is_git_folder, join, parents, read_file, scan
+from engine.files.secrets import SECRET_FOLDERS, is_fixture, is_secret, sniff
 from engine.workspace.git import Repository, is_top
 from engine.workspace.ignore import IgnoreRules, is_cache, is_generated, read_patterns
-from engine.workspace.secrets import SECRET_FOLDERS, is_fixture, is_secret, sniff
-from engine.workspace.tree import File, folders_of, is_git_folder, join, parents, read_file, scan
 
 SECRET_SEARCH_ENTRIES = 500
 """How far an ignored folder is searched for secrets. Hand-made ones are small, and builds are not."""

@@ -1,35 +1,34 @@
-"""Running commands on a snapshot, after the task's `setup`."""
+"""Lays a snapshot out for a sandbox, after the task's `setup`, and reads back what each command changed."""
 
 import fcntl
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from engine.core import events
 from engine.core.blanking import blank
 from engine.core.code.dependencies import is_dependency_file
-from engine.core.events import Sandbox
 from engine.core.frozen import digest
 from engine.core.snapshot import BASE, Base, CommandResult
 from engine.core.task import Access, Task
-from engine.errors import EngineError, Halt, Interrupted
-from engine.workspace.bubblewrap import can_overlay, find_bubblewrap
+from engine.errors import EngineError, Halt
+from engine.files.entries import is_within, publish, remove
+from engine.files.secrets import secret_words, sniff
+from engine.sandbox import SANDBOXES, Call
+from engine.sandbox.environment import environment, secret_values
+from engine.sandbox.process import Outcome
 from engine.workspace.checkout import Extras, find_extras
-from engine.workspace.environment import environment, secret_values
 from engine.workspace.git import is_url
 from engine.workspace.ignore import is_installed
 from engine.workspace.overlay import OverlayStage
 from engine.workspace.plain_copy import CopyStage
-from engine.workspace.process import Outcome
-from engine.workspace.secrets import secret_words, sniff
-from engine.workspace.shell import OpenShell, SandboxedShell, Shell
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.stage import Materials, Stage, TooLarge
+from engine.workspace.stage import Materials, Stage, TooLarge, monorepo
 from engine.workspace.text import printable
-from engine.workspace.tree import is_within, publish, remove
 
 URL_MOUNT_POINT = "/workspace"
 
@@ -42,28 +41,13 @@ class _SetupFailed(Exception):
 
 
 @dataclass(frozen=True)
-class _Call:
-    stage: Stage
-    shell: Shell
-    scratch: Path
-    secrets: list[str]
-    stop: threading.Event | None
-
-    def run(self, command: str, seconds: float) -> Outcome:
-        if self.stop and self.stop.is_set():
-            raise Interrupted
-        outcome = self.shell.run(command, seconds, self.stop)
-        return outcome._replace(output=blank(outcome.output, self.secrets))
-
-
-@dataclass(frozen=True)
 class Runner:
     base: Base
     home: Path
     folder: Path
     """This run's scratch space and setup layers."""
     task: Task
-    sandbox: Sandbox
+    sandbox: events.Sandbox
     stop: threading.Event | None
 
     def run(
@@ -76,8 +60,8 @@ class Runner:
     ) -> tuple[CommandResult, ...]:
         try:
             layer = self._set_up(snapshot) if self.task.setup else None
-            with self._call(snapshot, layer, access, env) as call:
-                return tuple(self._results(call, snapshot, commands, seconds))
+            with self._call(snapshot, commands, seconds, access, env, layer) as (stage, outcomes):
+                return tuple(_results(snapshot, stage, outcomes))
         except _SetupFailed as failure:
             if snapshot.id == BASE:
                 remedy = "Mend what it needs and resume, or change `setup` and submit the task again."
@@ -89,19 +73,6 @@ class Runner:
         except (EngineError, OSError) as error:
             raise Halt(printable(f"Commands cannot run in {self.folder}: {error}")) from error
 
-    def _results(
-        self, call: _Call, snapshot: Snapshot, commands: Sequence[str], seconds: float
-    ) -> Iterator[CommandResult]:
-        after = snapshot.id
-        for command in commands:
-            outcome = call.run(command, seconds)
-            try:
-                after = snapshot.with_files(call.stage.changes())
-            except TooLarge as error:
-                output = f"{outcome.output}\n[{error}]"
-                outcome = outcome._replace(exit_code=outcome.exit_code or 1, output=output)
-            yield CommandResult(command=command, after=after, **outcome._asdict())
-
     def _set_up(self, snapshot: Snapshot) -> Path:
         """The layer for this snapshot's dependency files, made if it is the first with them."""
         files = [
@@ -110,16 +81,17 @@ class Runner:
         layer = self.folder / f"setup-{digest(self.base.tree, self.task.setup, self.sandbox, files)}"
         if layer.exists():
             return layer
-        with self._call(snapshot, None, self.task.access.but(network=True), {}, for_setup=True) as call:
-            for command in self.task.setup:
-                outcome = call.run(command, self.task.budget.command_seconds)
+        setup, seconds = self.task.setup, self.task.budget.command_seconds
+        online = self.task.access.but(network=True)
+        with self._call(snapshot, setup, seconds, online, {}, None, for_setup=True) as (stage, outcomes):
+            for command, outcome in outcomes:
                 if outcome.exit_code or outcome.timed_out:
                     raise _SetupFailed(command, outcome)
-            made = call.scratch / "layer"
+            made, outside = stage.root.with_name("layer"), stage.root.with_name("outside")
             made.mkdir()
-            call.stage.keep(made / "repo")
-            if (call.scratch / "outside").exists():
-                (call.scratch / "outside").rename(made / "outside")
+            stage.keep(made / "repo")
+            if outside.exists():
+                outside.rename(made / "outside")
             publish(made, layer)
         return layer
 
@@ -127,12 +99,15 @@ class Runner:
     def _call(
         self,
         snapshot: Snapshot,
-        layer: Path | None,
+        commands: Sequence[str],
+        seconds: float,
         access: Access,
         extra: Mapping[str, str],
+        layer: Path | None,
         *,
         for_setup: bool = False,
-    ) -> Iterator[_Call]:
+    ) -> Iterator[tuple[Stage, Iterator[tuple[str, Outcome]]]]:
+        sandbox = SANDBOXES[self.sandbox]
         target = Path(URL_MOUNT_POINT if is_url(self.base.path) else self.base.path)
         checkout = target if not is_url(self.base.path) and target.is_dir() else None
         base = snapshot.base
@@ -145,31 +120,31 @@ class Runner:
         _grant(extras, access, target)
         with self._scratch() as scratch:
             materials = Materials(snapshot, checkout, extras, scratch, layer)
-            stage: Stage
-            shell: Shell
-            if self.sandbox == "none":
-                stage = copy = CopyStage(materials, sandboxed=False, for_setup=for_setup)
-                shell = OpenShell(copy.root, checkout, env)
-            else:
-                program = find_bubblewrap(self.home)
-                layered = not self.home.is_relative_to(target)
-                layered = layered and can_overlay(program, checkout or base.root, self.folder.parent)
-                stage = (
-                    OverlayStage(materials)
-                    if layered
-                    else CopyStage(materials, sandboxed=True, for_setup=for_setup)
-                )
-                shell = SandboxedShell(
-                    program,
-                    stage,
-                    materials,
-                    target=target,
-                    engine_home=self.home,
-                    access=access,
-                    env=env,
-                    layered=layered and bool(self.task.setup),
-                )
-            yield _Call(stage, shell, scratch, secrets, self.stop)
+            layered = not self.home.is_relative_to(target)
+            layered = layered and sandbox.can_overlay(self.home, checkout or base.root, self.folder.parent)
+            stage: Stage = (
+                OverlayStage(materials)
+                if layered
+                else CopyStage(materials, sandboxed=sandbox.isolates, for_setup=for_setup)
+            )
+            call = Call(
+                target=target,
+                checkout=checkout,
+                root=stage.root,
+                mounts=stage.mounts(target),
+                monorepo=list(monorepo(materials)) if sandbox.isolates else (),
+                interpreters=list(filter(os.path.islink, (target / p / "bin/python" for p in extras.lent))),
+                access=access,
+                env=env,
+                engine_home=self.home,
+                scratch=scratch,
+                layer=layer,
+                layered=layered and bool(self.task.setup),
+                stop=self.stop,
+            )
+            with closing(sandbox.run(call, commands, seconds)) as outcomes:
+                blanked = (outcome._replace(output=blank(outcome.output, secrets)) for outcome in outcomes)
+                yield stage, zip(commands, blanked, strict=True)
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
@@ -189,6 +164,19 @@ class Runner:
                 finally:
                     remove(scratch)
                 return
+
+
+def _results(
+    snapshot: Snapshot, stage: Stage, outcomes: Iterator[tuple[str, Outcome]]
+) -> Iterator[CommandResult]:
+    after = snapshot.id
+    for command, outcome in outcomes:
+        try:
+            after = snapshot.with_files(stage.changes())
+        except TooLarge as error:
+            output = f"{outcome.output}\n[{error}]"
+            outcome = outcome._replace(exit_code=outcome.exit_code or 1, output=output)
+        yield CommandResult(command=command, after=after, **outcome._asdict())
 
 
 def _grant(extras: Extras, access: Access, target: Path) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from engine.core.frozen import digest
 from engine.core.snapshot import Base
+from engine.files.entries import remove, scan
 from engine.workspace.base import bases_folder
-from engine.workspace.tree import remove, scan
 
 GRACE_SECONDS = 600
 """A base this young may belong to a run that is being submitted right now."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.errors import EngineError
+from engine.files.entries import Entry
 from engine.workspace.ignore import read_patterns
-from engine.workspace.tree import Entry
 
 FETCH_SECONDS = 900
 

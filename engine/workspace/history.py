@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.workspace.secrets import sniff
-from engine.workspace.tree import PLAIN, File, scan, write_file
+from engine.files.entries import PLAIN, File, scan, write_file
+from engine.files.secrets import sniff
 
 _OWN = re.compile(r"HEAD|index|sharedindex\..+")
 _SHARED = re.compile(r"refs|packed-refs|reftable|shallow|info")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from engine.workspace.tree import is_git_folder, parents
+from engine.files.entries import is_git_folder, parents
 
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".eslintcache"}
 _LITTER = {".coverage", ".DS_Store", "nohup.out"}

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import EngineError
+from engine.files.entries import EXECUTABLE, LINK, File, parents, read_file, remove, write_file
 from engine.workspace.checkout import Checkout
 from engine.workspace.git import git, is_url
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.tree import EXECUTABLE, LINK, File, parents, read_file, remove, write_file
 
 
 class Applied(NamedTuple):

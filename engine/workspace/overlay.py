@@ -10,16 +10,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from engine.core.frozen import digest
-from engine.workspace.bubblewrap import Mount, overlay, read_only
+from engine.files.entries import File, is_within, parents, publish, remove, write_file
+from engine.sandbox.mounts import Mount, overlay, read_only
 from engine.workspace.history import find_history
 from engine.workspace.stage import Materials, collect, written
-from engine.workspace.tree import File, is_within, parents, publish, remove, write_file
 
 
 class OverlayStage:
     def __init__(self, materials: Materials) -> None:
         self._materials = materials
-        self._upper = materials.scratch / "upper"
+        self.root = materials.scratch / "upper"
         history = find_history(materials.checkout) if materials.checkout else None
         # A linked worktree's history lies outside the user's folder, so no layer has it.
         self._linked = history if history and history.own != history.shared else None
@@ -33,13 +33,13 @@ class OverlayStage:
 
     def mounts(self, target: Path) -> Sequence[Mount]:
         objects = [read_only(self._linked.objects, target / ".git/objects")] if self._linked else []
-        return [overlay(self._layers, self._upper, target), *objects]
+        return [overlay(self._layers, self.root, target), *objects]
 
     def changes(self) -> dict[str, File | None]:
         snapshot = self._materials.snapshot
         gone: list[str] = []
         files = []
-        for path, entry in written(self._upper, self._materials):
+        for path, entry in written(self.root, self._materials):
             if entry.is_dir(follow_symlinks=False):
                 replaced = bool(snapshot.entry(path)) or _is_opaque(entry.path)
             else:
@@ -47,14 +47,14 @@ class OverlayStage:
                 replaced = path in snapshot.folders
             if replaced:
                 gone += [old for old in snapshot.paths if is_within(old, path)]
-        return dict.fromkeys(gone) | collect(self._upper, files)
+        return dict.fromkeys(gone) | collect(self.root, files)
 
     def keep(self, layer: Path) -> None:
         # The base covers the layer, but these would show through in a snapshot that lacks them.
-        for path, entry in list(written(self._upper, self._materials)):
+        for path, entry in list(written(self.root, self._materials)):
             if path in self._materials.snapshot.changes:
                 remove(Path(entry))
-        self._upper.rename(layer)
+        self.root.rename(layer)
 
     def _mask(self) -> Path:
         scratch, extras = self._materials.scratch, self._materials.extras

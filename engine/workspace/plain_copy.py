@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from engine.workspace.bubblewrap import Mount, covered, read_only, writable
+from engine.files.entries import PLAIN, File, is_within, join, parents, remove, scan, write_file
+from engine.sandbox.mounts import Mount, covered, read_only, writable
 from engine.workspace.history import find_history
 from engine.workspace.ignore import is_generated
 from engine.workspace.stage import Materials, collect, written
-from engine.workspace.tree import PLAIN, File, is_within, join, parents, remove, scan, write_file
 
 
 class CopyStage:

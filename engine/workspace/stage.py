@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from engine.workspace.bubblewrap import Mount
+from engine.files.entries import File, join, read_file, scan
+from engine.files.secrets import SECRET_FOLDERS, is_secret, is_secret_file, sniff
+from engine.sandbox.mounts import Mount, covered, read_only
 from engine.workspace.checkout import Extras
+from engine.workspace.git import Repository
 from engine.workspace.ignore import is_generated
-from engine.workspace.secrets import is_secret, sniff
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.tree import File, join, read_file, scan
 
 CHANGED_FILES = 10_000
 CHANGED_BYTES = 100_000_000
@@ -33,6 +35,9 @@ class Materials:
 
 
 class Stage(Protocol):
+    root: Path
+    """Takes the commands' writes."""
+
     def mounts(self, target: Path) -> Sequence[Mount]: ...
 
     def changes(self) -> dict[str, File | None]:
@@ -40,6 +45,28 @@ class Stage(Protocol):
 
     def keep(self, layer: Path) -> None:
         """Moves to `layer` what the commands have made apart from the snapshot."""
+
+
+def monorepo(materials: Materials) -> Iterator[Mount]:
+    """A subfolder's checks need its siblings, and the packages and settings at the top."""
+    depth = len(Path(materials.snapshot.rules.subfolder).parts)
+    if not depth or not materials.checkout:
+        return
+    top = materials.checkout.parents[depth - 1]
+    if not Path.home().resolve().is_relative_to(top) and top != Path("/tmp"):
+        yield read_only(top)
+        secrets = _secrets_around(top, materials.scratch.parent)
+        yield from covered(path for path in secrets if not path.is_relative_to(materials.checkout))
+
+
+@lru_cache(maxsize=16)
+def _secrets_around(top: Path, _run: Path) -> list[Path]:
+    """Looked for once in each run, because a monorepo is large."""
+    repository = Repository(top)
+    names = [name.rstrip("/") for name in (*repository.tracked(), *repository.untracked())]
+    found = {".git"} | {name for name in names if Path(name).name in SECRET_FOLDERS}
+    found |= {name for name in names if is_secret_file(top, name) and not (top / name).is_dir()}
+    return [top / name for name in sorted(found) if not (top / name).is_symlink()]
 
 
 def written(root: Path, materials: Materials, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:

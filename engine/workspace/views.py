@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from engine.workspace.secrets import is_secret
+from engine.files.entries import LINK, is_within
+from engine.files.secrets import is_secret
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.text import split_lines
-from engine.workspace.tree import LINK, is_within
 
 FILE_BYTES = 20_000_000
 LIST_LINES = 150

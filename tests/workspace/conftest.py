@@ -19,5 +19,5 @@ def anywhere(request, bench, monkeypatch):
     if request.param == "none":
         bench.sandbox = "none"
     elif request.param == "copy":
-        monkeypatch.setattr("engine.workspace.commands.can_overlay", lambda *_: False)
+        monkeypatch.setattr("engine.sandbox.bubblewrap.Bubblewrap.can_overlay", lambda *_: False)
     return bench

@@ -12,11 +12,11 @@ from engine.core.events import Built
 from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.errors import Halt
+from engine.files.entries import File
 from engine.llm.context import clip
+from engine.sandbox.environment import secret_values
 from engine.sensors import scope
 from engine.workspace import Workspace
-from engine.workspace.environment import secret_values
-from engine.workspace.tree import File
 from states.code.roles import briefing
 from states.prompts import opening
 from states.tools import Tools

@@ -8,7 +8,7 @@ import pytest
 from engine.core.snapshot import BASE
 from engine.core.task import Access
 from engine.errors import Halt
-from engine.workspace import sandbox_problem
+from engine.sandbox import sandbox_problem
 from tests.workspace.bench import PYTHON, everything, private_key, put, run
 
 pytestmark = pytest.mark.parametrize("anywhere", ["overlay", "copy"], indirect=True)

@@ -3,6 +3,7 @@
 import os
 import re
 import selectors
+import shutil
 import signal
 import subprocess
 import threading
@@ -32,9 +33,15 @@ class Outcome(NamedTuple):
     seconds: float = 0
 
 
+def interpreter() -> str:
+    return shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
+
+
 def execute(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], seconds: float, stop: threading.Event | None
 ) -> Outcome:
+    if stop and stop.is_set():
+        raise Interrupted
     started = time.monotonic()
     try:
         child = subprocess.Popen(

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from engine.workspace.environment import TOOLCHAIN_HOMES
-from engine.workspace.secrets import SECRET_FOLDERS, is_secret
-from engine.workspace.tree import scan
+from engine.files.entries import scan
+from engine.files.secrets import SECRET_FOLDERS, is_secret
+from engine.sandbox.environment import TOOLCHAIN_HOMES
 
 SYSTEM = tuple(
     map(Path, "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store /snap".split())  # noqa: SIM905

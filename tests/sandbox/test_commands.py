@@ -11,7 +11,7 @@ import pytest
 from engine.core.snapshot import BASE
 from engine.core.task import Access
 from engine.errors import Interrupted
-from engine.workspace.process import execute
+from engine.sandbox.process import execute
 from tests.workspace.bench import PYTHON, delete, everything, replace, run, write
 
 

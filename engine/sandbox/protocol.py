@@ -1,0 +1,52 @@
+"""What every sandbox does: run these commands on this snapshot with this access."""
+
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from engine.core.task import Access
+from engine.sandbox.mounts import Mount
+from engine.sandbox.process import Outcome
+
+
+@dataclass(frozen=True)
+class Call:
+    """A snapshot on disk, and what its commands may reach."""
+
+    target: Path
+    """The repository's own path, where commands expect it."""
+    checkout: Path | None
+    """The user's folder, if this host has it."""
+    root: Path
+    """Takes the commands' writes. Unless `mounts` has an overlay, it is a whole copy of the snapshot."""
+    mounts: Sequence[Mount]
+    """Show the snapshot at `target`."""
+    monorepo: Sequence[Mount]
+    """Show the rest of the repository, if `target` is a subfolder."""
+    interpreters: Sequence[Path]
+    """Those of the project's own virtual environments."""
+    access: Access
+    env: Mapping[str, str]
+    engine_home: Path
+    scratch: Path
+    """Removed after the call. What `setup` leaves in its `outside` folder is kept in `layer`."""
+    layer: Path | None
+    layered: bool
+    """Whether writes to toolchains must succeed and land in `scratch`, as `setup` needs."""
+    stop: threading.Event | None
+
+
+class Sandbox(Protocol):
+    isolates: bool
+    """If not, it can mount nothing, and commands run in `Call.root`."""
+
+    def problem(self, engine_home: Path) -> str | None:
+        """Why it cannot run here, with the remedy."""
+
+    def can_overlay(self, engine_home: Path, lower: Path, folder: Path) -> bool:
+        """Whether it can mount an overlay on `lower` that writes into `folder`."""
+
+    def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
+        """Starts each command only when its outcome is asked for: the caller reads the files in between."""

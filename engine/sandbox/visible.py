@@ -1,0 +1,88 @@
+"""What an isolated command sees, beside the system's own folders."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from engine.core.frozen import digest
+from engine.core.task import Access
+from engine.errors import Halt
+from engine.sandbox.environment import CERTIFICATES
+from engine.sandbox.mounts import Mount, covered, overlay, read_only, writable
+from engine.sandbox.protocol import Call
+from engine.sandbox.toolchains import credentials, is_system, toolchains
+
+
+def visible(call: Call) -> list[Mount]:
+    outside = [*_toolchains(call), *call.monorepo, *_certificates(call)]
+    outside += [writable(path, path) for path in _granted(call.access, call.target, call.engine_home)]
+    return [*_temporary(call), _home(call), *outside, *call.mounts, *_keep_out(call.engine_home, outside)]
+
+
+def home_folder(call: Call) -> Path:
+    home = Path.home()
+    taken = home.is_relative_to(call.target) or is_system(home) or len(home.parts) < 2 or home == Path("/tmp")
+    return Path("/home/sandbox") if taken else home
+
+
+def _temporary(call: Call) -> Iterator[Mount]:
+    for name in ("tmp", "var/tmp"):
+        (folder := call.scratch / "temporary" / name).mkdir(parents=True)
+        yield writable(folder, Path("/", name))
+
+
+def _home(call: Call) -> Mount:
+    """Empty, but for what `setup` has left there."""
+    folder = call.scratch / "outside/home"
+    if not call.layer:
+        folder.mkdir(parents=True)
+    elif call.layered:
+        return overlay([call.layer / "outside/home"], folder, home_folder(call))
+    else:
+        with suppress(shutil.Error):  # Sockets and pipes cannot be copied.
+            shutil.copytree(call.layer / "outside/home", folder, symlinks=True)
+    return writable(folder, home_folder(call))
+
+
+def _toolchains(call: Call) -> Iterator[Mount]:
+    for root in toolchains(call.env, call.interpreters):
+        if root.is_relative_to(call.target):
+            continue
+        if call.layered and not call.scratch.is_relative_to(root.resolve()):
+            name = f"outside/{digest(root)}"
+            kept = [call.layer / name] if call.layer else []
+            yield overlay([root, *filter(Path.is_dir, kept)], call.scratch / name, root)
+        else:
+            yield read_only(root)
+        yield from covered(credentials(root))
+
+
+def _certificates(call: Call) -> Iterator[Mount]:
+    for path in {Path(call.env[name]) for name in CERTIFICATES if name in call.env}:
+        if path.is_absolute() and os.access(path, os.R_OK) and not is_system(path):
+            yield read_only(path)
+
+
+def _granted(access: Access, target: Path, engine_home: Path) -> list[Path]:
+    """Those outside the repository. One inside it is lent like an ignored file."""
+    paths = [Path(os.path.normpath(target / Path(path).expanduser())) for path in access.paths]
+    paths = [path.resolve() if path.is_relative_to(target) else path for path in paths]
+    outside = [path for path in paths if not path.resolve().is_relative_to(target)]
+    for path in outside:
+        if path.resolve().is_relative_to(engine_home):
+            raise Halt(f"`access.paths` names {path}, but the engine's own folder cannot be granted.")
+        if not os.access(path, os.F_OK):
+            raise Halt(f"`access.paths` names {path}, which is not on this machine. Create it, and resume.")
+    return outside
+
+
+def _keep_out(engine_home: Path, mounts: list[Mount]) -> Iterator[Mount]:
+    """Covers the engine's folder wherever it would show: a socket works even through a read-only mount."""
+    shown = [mount.target for mount in mounts if mount.kind != "empty folder"]
+    places = {engine_home} if is_system(engine_home) else set()
+    for folder in shown:
+        if engine_home.is_relative_to(real := folder.resolve()):
+            places.add(folder / engine_home.relative_to(real))
+    return covered(places)

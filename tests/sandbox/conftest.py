@@ -1,0 +1,1 @@
+from tests.workspace.conftest import anywhere, bench  # noqa: F401
