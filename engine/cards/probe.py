@@ -59,7 +59,7 @@ def probe_work(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
     if _hashes(card) != hashes or Card.read(card.path) != card:
         raise EngineError(f"{card.path} or its plan changed during the probe. Run it again.")
     if given.write:
-        save_like(card.path, card.text, with_ledger(card, verdict))
+        save_like(card.path, with_ledger(card, verdict))
     if gives_pass and log.run.base and verdict.status == "passed":
         base = open_base(log.run.base, settings.home.resolve(), log.blobs)
         granting.grant(card.path, _hashes(card), task, base, full=bool(verdict.probe_ledger.risk))

@@ -5,22 +5,14 @@ import tempfile
 from pathlib import Path
 
 from engine.errors import EngineError
-
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-
-
-def save_like(path: Path, before: str, after: str) -> None:
-    """Write `after` with the encoding and line ends that `before` has in the file. Otherwise as UTF-8."""
-    saved = path.read_bytes() if path.exists() else b""
-    ways = [
-        (code, mark, end) for code in _ENCODINGS for mark in ("", "\ufeff") for end in ("\n", "\r\n", "\r")
-    ]
-    fitting = (way for way in ways if _encoded(before, *way) == saved)
-    write_whole(path, _encoded(after, *next(fitting, ("utf-8", "", "\r\n" if b"\r\n" in saved else "\n"))))
+from engine.files.text import Decoded, decode
 
 
-def _encoded(text: str, code: str, mark: str, end: str) -> bytes:
-    return (mark + text.replace("\n", end)).encode(code, errors="replace")
+def save_like(path: Path, text: str) -> None:
+    """Keeps the file's line ends and its form of Unicode. A code page holds too little, so becomes UTF-8."""
+    saved = decode(path.read_bytes() if path.exists() else b"") or Decoded("")
+    encoding = saved.encoding if saved.encoding.startswith("utf") else "utf-8"
+    write_whole(path, saved.bom + text.replace("\n", saved.newline).encode(encoding, errors="replace"))
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:

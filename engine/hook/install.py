@@ -32,7 +32,7 @@ def install(project: Path, names: Sequence[str], *, remove: bool = False) -> lis
         if after == before:
             continue
         if after or path.is_symlink():
-            save_like(path, before, after or "{}\n")
+            save_like(path, after or "{}\n")
         else:
             _delete(path, project)
         done.append(f"{'Changed' if before and after else 'Wrote' if after else 'Removed'} {path}")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 from urllib.parse import urldefrag, urljoin
 
-from engine.files.text import decode
+from engine.files.text import plain_text
 
 Format = Literal["text", "html", "pdf"]
 
@@ -59,9 +59,9 @@ def _decoded(data: bytes, charset: str | None) -> str:
     if charset and not charset.lower().startswith("utf"):
         with suppress(LookupError, ValueError):
             data = data.decode(charset).encode()
-    if (text := decode(data)) is None or "\0" in text:
+    if (text := plain_text(data)) is None:
         raise Unreadable("it is not text, HTML or PDF, or its encoding cannot be recognised")
-    return re.sub(r"\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a")).replace(PAGE_END, " ")
+    return text.replace(PAGE_END, " ")
 
 
 def _html(data: bytes, charset: str | None, url: str | None) -> tuple[str, str]:

@@ -18,6 +18,7 @@ from engine.core.task import Access, Task
 from engine.errors import EngineError, Halt
 from engine.files.entries import is_within, publish, remove
 from engine.files.secrets import secret_words, sniff
+from engine.files.text import printable
 from engine.sandbox import SANDBOXES, Call
 from engine.sandbox.environment import environment, secret_values
 from engine.sandbox.process import Outcome
@@ -28,7 +29,6 @@ from engine.workspace.overlay import OverlayStage
 from engine.workspace.plain_copy import CopyStage
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.stage import Materials, Stage, TooLarge, monorepo
-from engine.workspace.text import printable
 
 URL_MOUNT_POINT = "/workspace"
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from engine.core.code.diffs import shared_ends
 from engine.files.entries import LINK, File, join
 from engine.files.secrets import is_secret
+from engine.files.text import decode, printable
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.text import decode, printable
 
 EXACT_LINES = 20_000
 """Beyond this, the changed stretch of a file is shown as replaced whole: difflib's time is quadratic."""

@@ -10,9 +10,9 @@ from engine.core.code.diffs import shared_ends
 from engine.core.snapshot import Delete, Edit, Replace, SnapshotId, Write
 from engine.files.entries import EXECUTABLE, LINK, PLAIN, File, is_git_folder, parents
 from engine.files.secrets import is_secret
+from engine.files.text import Decoded, decode, printable, split_lines
 from engine.workspace.ignore import is_generated
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.text import Decoded, decode, printable, split_lines
 from engine.workspace.views import did_you_mean, numbered, relative
 
 HINT_LINES = 20

@@ -10,9 +10,9 @@ from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, SnapshotId
 from engine.files.entries import LINK, Entry, File, check_paths, folders_of
 from engine.files.secrets import is_secret
+from engine.files.text import decode
 from engine.workspace.base import StoredBase
 from engine.workspace.ignore import IgnoreRules, decode_patterns
-from engine.workspace.text import decode
 
 
 class Change(NamedTuple):

@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 
 from engine.files.entries import LINK, is_within
 from engine.files.secrets import is_secret
+from engine.files.text import split_lines
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.text import split_lines
 
 FILE_BYTES = 20_000_000
 LIST_LINES = 150

@@ -11,6 +11,7 @@ from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
 from engine.core.task import Access, Task
 from engine.files.entries import is_within, remove
+from engine.files.text import printable
 from engine.workspace import diffs, merge, views
 from engine.workspace.base import StoredBase, open_base
 from engine.workspace.commands import URL_MOUNT_POINT, Runner
@@ -18,7 +19,6 @@ from engine.workspace.edits import make_edits
 from engine.workspace.garbage import run_folder
 from engine.workspace.git import is_url
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.text import printable
 
 
 class Workspace:
