@@ -1,5 +1,7 @@
 """What can go wrong, sorted by who has to act."""
 
+from engine.causes import Cause
+
 
 class EngineError(Exception):
     """Something that the user can mend. The message names the cause and the remedy."""
@@ -16,8 +18,9 @@ class Halt(Exception):
     are themselves the obstacle, so that the step starts over.
     """
 
-    def __init__(self, reason: str, *, afresh: bool = False) -> None:
-        super().__init__(reason)
+    def __init__(self, cause: Cause, *, afresh: bool = False, **facts: object) -> None:
+        super().__init__(cause.worded(**facts))
+        self.cause = cause
         self.afresh = afresh
 
 

@@ -25,6 +25,8 @@ class RunView(Frozen):
     status: RunStatus
     state: str
     reason: str
+    cause: str | None
+    """Why a blocked run is blocked, as a name that programs can rely on."""
     kind: KindName
     goal: str
     requirements: tuple[Requirement, ...]
@@ -48,6 +50,7 @@ class RunView(Frozen):
             status=run.status,
             state=run.state.value,
             reason=run.reason,
+            cause=run.block.cause if run.block else None,
             kind=run.task.kind,
             goal=run.task.goal,
             requirements=run.requirements,

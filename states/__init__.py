@@ -23,7 +23,7 @@ def take_step(log: RunLog, services: Services) -> None:
     try:
         outcome = Outcome(STEPS[log.run.task.kind][log.run.state](Tools(log, services)))
     except Halt as stop:
-        outcome = halt(log.run, str(stop), afresh=stop.afresh)
+        outcome = halt(log.run, stop)
     events = advance(log.run, outcome)
     require(events, "a step records something, or leads on")
     log.append(events)

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
+from engine.causes import Cause
 from engine.core import chat
 from engine.core.chat import Message, Reply
 from engine.core.snapshot import BASE, SnapshotId
@@ -84,9 +85,7 @@ class Conversation(Generic[R]):
             except UnusableReply as error:
                 wasted, complaint = wasted + 1, str(error)
                 self.tell(f"{complaint}\nNothing was done. Send the whole reply again.")
-        raise NoAnswer(
-            f"budget.retries is spent: the {self.role.model}'s replies are unusable. {complaint}", afresh=True
-        )
+        raise NoAnswer(Cause.UNUSABLE_REPLIES, role=self.role.model, complaint=complaint, afresh=True)
 
     def answer(self, check: Callable[[R], object] = lambda _: None) -> R:
         """The first reply that `check` lets through."""

@@ -12,10 +12,11 @@ from rq import get_current_job
 
 import states
 from engine import llm
+from engine.causes import Cause
 from engine.core.advance import Outcome, advance, fail, halt
 from engine.core.kinds import KINDS
 from engine.core.run import Run
-from engine.errors import EngineError, Interrupted
+from engine.errors import EngineError, Halt, Interrupted
 from engine.settings import Settings
 from engine.store import Store, codec
 from engine.store.link import Unavailable
@@ -89,15 +90,9 @@ class JobRunner:
 
     def _admit(self, log: LeasedLog) -> None:
         if log.deaths >= DEATHS:
-            raise EngineError(
-                f"{log.deaths} workers in a row died in {log.run.state}. The step may need more memory than "
-                "the machine has. See the workers' log, then resume the run."
-            )
+            raise Halt(Cause.WORKERS_DIED, count=log.deaths, state=log.run.state)
         if log.run.options.sandbox == "none" and not self.pool.allow_unsandboxed:
-            raise EngineError(
-                "The run asks for `--sandbox none`, and the shared workers run commands only in a sandbox. "
-                "Start them with `engine worker --allow-unsandboxed`, then resume the run."
-            )
+            raise Halt(Cause.SANDBOX_REQUIRED)
 
     def _workspace(self, log: LeasedLog) -> Workspace | None:
         run = log.run
@@ -123,11 +118,12 @@ class JobRunner:
 
     def _outcome_of(self, error: Exception, run: Run) -> Outcome:
         settings = self.settings
+        if isinstance(error, Halt):
+            return halt(run, error)
         if isinstance(error, EngineError):
-            return halt(run, llm.redact(settings, str(error)))
+            return halt(run, Halt(Cause.WORKER_ERROR, error=llm.redact(settings, str(error))))
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            place = error.filename or settings.home
-            return halt(run, f"The disk that holds {place} is full. Free some space, then resume the run.")
+            return halt(run, Halt(Cause.DISK_FULL, place=error.filename or settings.home))
         detail = llm.redact(settings, "".join(traceback.format_exception(error)))
         _log.error("Run %s failed in %s.\n%s", run.id, run.state, detail)
         return fail(llm.redact(settings, f"Internal error: {type(error).__name__}: {error}"), detail)

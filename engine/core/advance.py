@@ -11,7 +11,7 @@ from engine.core.machine import BLOCKED, FINAL, Edge, State, Trigger
 from engine.core.probe.closure import carried_out
 from engine.core.probe.ledger import Action, NextAction, ResumePacket, Status
 from engine.core.run import Run
-from engine.errors import IllegalMove
+from engine.errors import Halt, IllegalMove
 
 _NEXT_ACTION: dict[State, NextAction] = {
     State.PLAN_DRAFT: "revise_plan",
@@ -39,9 +39,15 @@ def packet_to(run: Run, state: State) -> ResumePacket:
     )
 
 
-def halt(run: Run, reason: str, *, afresh: bool = False) -> Outcome:
+def blocked(stop: Halt, packet: ResumePacket, question: str | None = None) -> Blocked:
+    return Blocked(
+        reason=str(stop), cause=stop.cause.name.lower(), packet=packet, question=question, afresh=stop.afresh
+    )
+
+
+def halt(run: Run, stop: Halt) -> Outcome:
     """Block the run where it stands. Resuming returns to the same state."""
-    return Outcome([Blocked(reason=reason, packet=packet_to(run, run.state), afresh=afresh)], Trigger.HALTED)
+    return Outcome([blocked(stop, packet_to(run, run.state))], Trigger.HALTED)
 
 
 def fail(reason: str, detail: str = "") -> Outcome:

@@ -119,6 +119,8 @@ class Blocked(Frozen):
     type: Literal["blocked"] = "blocked"
     reason: str
     packet: ResumePacket
+    cause: str | None = None
+    """The name of a `Cause`, in lower case. Format 1 has only the reason."""
     question: str | None = None
     afresh: bool = False
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from engine.causes import Cause
 from engine.core.chat import Profile, Reply, Request, Role, Usage
 from engine.errors import Halt
 from engine.llm.call import Call
@@ -31,13 +32,13 @@ class LiveModel:
     def profile(self, role: Role) -> Profile | None:
         # A worker may lack what the submitter had. That must block the run, not look like `verifier: none`.
         if obstacle := why_unusable(self._settings, role, self._default_model):
-            raise Halt(obstacle)
+            raise Halt(Cause.NO_MODEL, advice=obstacle)
         return self._settings.profile(role, self._default_model)
 
     def complete(self, request: Request) -> Reply:
         profile = self.profile(request.role)
         if profile is None:
-            raise Halt(f"The {request.role} is needed, but {self._settings.file} switches it off.")
+            raise Halt(Cause.ROLE_OFF, role=request.role, file=self._settings.file)
         request = request.but(messages=fit(request.messages, profile))
         call = Call(self._settings, request.role, profile.model, self._stop)
         served = (self._settings.endpoint(request.role).base_url, profile.model)
@@ -53,7 +54,7 @@ class LiveModel:
         # Only now is it known that giving way was the cure.
         _dialects[served] = dialect
         if _was_truncated(response, request):
-            raise call.failure("read only part of the prompt", "truncated")
+            raise call.failure("read only part of the prompt", Cause.PROVIDER_TRUNCATED)
         return Reply(
             text=redact_keys(self._settings, text),
             model=profile.model,

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from engine.causes import Cause
 from engine.core.chat import Profile, Request
 from engine.llm.faults import Response, classify, provider_words
 
@@ -40,15 +41,15 @@ class Dialect:
     def giving_way(self, response: Response) -> "Dialect | None":
         """A plainer dialect that this response suggests trying, if any."""
         fault = classify(response)
-        if fault not in ("refused", "busy", "garbled") or (
-            fault == "garbled" and "error" not in response.text
+        if fault not in (Cause.PROVIDER_REFUSED, Cause.PROVIDER_BUSY, Cause.PROVIDER_GARBLED) or (
+            fault == Cause.PROVIDER_GARBLED and "error" not in response.text
         ):
             return None
         words = provider_words(response).lower()
         # Some servers echo the whole request in a complaint, so a schema, the likeliest cause, goes first.
         if self.format and re.search(r"response_format|json_schema|json_object|grammar", words):
             return self._plainer_format()
-        if self.limit == "max_tokens" and "max_tokens" in words and fault == "refused":
+        if self.limit == "max_tokens" and "max_tokens" in words and fault == Cause.PROVIDER_REFUSED:
             return replace(self, limit="max_completion_tokens")
         if self.temperature and "temperature" in words:
             return replace(self, temperature=False)

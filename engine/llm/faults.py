@@ -7,22 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-Fault = Literal[
-    "unreachable",
-    "garbled",
-    "busy",
-    "throttled",
-    "quota",
-    "key",
-    "missing",
-    "moved",
-    "overflow",
-    "truncated",
-    "output",
-    "refused",
-]
+from engine.causes import Cause
 
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|maximum context|max(imum)?[_ ]model[_ ]len|prompt is too long"
@@ -69,31 +56,31 @@ def _error(response: Response) -> Any:
     return dig(data, "error") or dig(data, "choices", 0, "error") or dig(data, 0, "error")
 
 
-def classify(response: Response) -> Fault:
+def classify(response: Response) -> Cause:
     """Sort a response that held no usable answer."""
     status = response.status
     if status is None:
-        return "unreachable"
+        return Cause.PROVIDER_UNREACHABLE
     if status < 300:
         # Gateways commit to 200 before the model has answered, and put the real status in the body.
         code = dig(_error(response), "code")
         status = code if isinstance(code, int) and 400 <= code < 600 else status
     words = response.text[:4000] if status >= 300 else json.dumps(_error(response), ensure_ascii=False)[:4000]
     if status == 402 or (_QUOTA.search(words) and retry_after(response) is None):
-        return "quota"
+        return Cause.PROVIDER_QUOTA
     if status in (401, 403):
-        return "key"
+        return Cause.PROVIDER_KEY
     if status == 413 or "Request too large" in words or (status != 429 and _OVERFLOW.search(words)):
-        return "overflow"
+        return Cause.PROVIDER_OVERFLOW
     if status == 429:
-        return "throttled"
+        return Cause.PROVIDER_THROTTLED
     if status in (404, 405):
-        return "missing"
+        return Cause.PROVIDER_MISSING
     if status in (408, 409) or status >= 500:
-        return "busy"
+        return Cause.PROVIDER_BUSY
     if status >= 400:
-        return "output" if _OUTPUT.search(words) else "refused"
-    return "moved" if status >= 300 else "garbled"
+        return Cause.PROVIDER_OUTPUT if _OUTPUT.search(words) else Cause.PROVIDER_REFUSED
+    return Cause.PROVIDER_MOVED if status >= 300 else Cause.PROVIDER_GARBLED
 
 
 def provider_words(response: Response) -> str:

@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from pydantic import Field, ValidationError, field_validator
 
+from engine.causes import Cause
 from engine.core.chat import Price, Profile, Reply, Request, Role, Usage
 from engine.core.events import Event, ModelReplied
 from engine.core.frozen import Frozen
@@ -63,10 +64,7 @@ class ReplayModel:
     def complete(self, request: Request) -> Reply:
         lines = self._lines[request.role]
         if request.ordinal >= len(lines):
-            raise Halt(
-                f"The scripted replies have run out: the {request.role} needs reply {request.ordinal + 1}, "
-                f"and the script has {len(lines)}. Add to the script, or use a model."
-            )
+            raise Halt(Cause.SCRIPT_ENDED, role=request.role, needed=request.ordinal + 1, held=len(lines))
         line = lines[request.ordinal]
         prompt, completion = line.prompt_tokens, line.completion_tokens
         usage = Usage(

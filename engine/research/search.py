@@ -4,6 +4,7 @@ import json
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from engine.causes import Cause
 from engine.core.frozen import Frozen
 from engine.errors import Halt
 from engine.llm import redact
@@ -28,8 +29,7 @@ def search(settings: Settings, query: str, limits: Limits) -> list[Hit]:
         page = _ask(settings, query, limits)
         return _hits(settings, page)
     except Unreadable as error:
-        advice = f"Check `search` in {settings.file}, then resume the run."
-        raise Halt(redact(settings, f"The search service gave no results: {error}. {advice}")) from None
+        raise Halt(Cause.SEARCH_FAILED, error=redact(settings, str(error)), file=settings.file) from None
 
 
 def _ask(settings: Settings, query: str, limits: Limits) -> Page:

@@ -8,6 +8,7 @@ from collections.abc import Generator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from engine.causes import Cause
 from engine.errors import EngineError, Halt
 from engine.files.entries import remove
 from engine.programs import find_program
@@ -58,7 +59,7 @@ class Bubblewrap:
             outcome = execute([*argv, command], cwd=Path("/"), env=env, seconds=seconds, stop=call.stop)
             clear_mount_points(mounts, call.scratch)
             if outcome.output.startswith("bwrap:"):
-                raise Halt(f"The sandbox did not start: {outcome.output.strip()}. Try `engine doctor`.")
+                raise Halt(Cause.SANDBOX_FAILED, output=outcome.output.strip())
             yield outcome._replace(output=outcome.output.removeprefix(_STARTED))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from engine.causes import Cause
 from engine.core.frozen import digest
 from engine.core.task import Access
 from engine.errors import Halt
@@ -72,9 +73,9 @@ def _granted(access: Access, target: Path, engine_home: Path) -> list[Path]:
     outside = [path for path in paths if not path.resolve().is_relative_to(target)]
     for path in outside:
         if path.resolve().is_relative_to(engine_home):
-            raise Halt(f"`access.paths` names {path}, but the engine's own folder cannot be granted.")
+            raise Halt(Cause.PATH_FORBIDDEN, path=path)
         if not os.access(path, os.F_OK):
-            raise Halt(f"`access.paths` names {path}, which is not on this machine. Create it, and resume.")
+            raise Halt(Cause.PATH_MISSING, path=path)
     return outside
 
 

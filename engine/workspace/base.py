@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from engine.causes import Cause
 from engine.core.ports import Blobs
 from engine.core.snapshot import Base
 from engine.errors import EngineError, Halt, InputError
@@ -41,7 +42,7 @@ class StoredBase:
             return None
         if file := read_file(self.root / path):
             return file
-        raise Halt(f"The engine's copy of {path} is gone. Delete {self.root.parent}, and resume.")
+        raise Halt(Cause.BASE_DAMAGED, path=path, folder=self.root.parent)
 
     def outdate_builds(self, checkout: Path) -> None:
         """Makes each file that the user has changed since look new, or `make` would trust their build."""
@@ -88,10 +89,7 @@ def open_base(base: Base, home: Path, blobs: Blobs) -> StoredBase:
             if folder.exists():
                 break
         else:
-            raise Halt(
-                f"This worker has no copy of {base.path} as it was submitted, and cannot rebuild one. Resume "
-                f"where the task was submitted, or submit it again with a git URL as `repo`.{''.join(causes)}"
-            )
+            raise Halt(Cause.BASE_MISSING, path=base.path, errors="".join(causes))
     return _load(folder)
 
 

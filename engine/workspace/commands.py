@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from engine.causes import Cause
 from engine.core import events
 from engine.core.blanking import blank
 from engine.core.code.dependencies import is_dependency_file
@@ -64,14 +65,13 @@ class Runner:
                 return tuple(_results(snapshot, stage, outcomes))
         except _SetupFailed as failure:
             if snapshot.id == BASE:
-                remedy = "Mend what it needs and resume, or change `setup` and submit the task again."
-                raise Halt(f"{failure}\n{remedy}", afresh=True) from None
+                raise Halt(Cause.SETUP_FAILED, failure=failure, afresh=True) from None
             return tuple(
                 CommandResult(command=c, exit_code=failure.exit_code, output=str(failure), after=snapshot.id)
                 for c in commands
             )
         except (EngineError, OSError) as error:
-            raise Halt(printable(f"Commands cannot run in {self.folder}: {error}")) from error
+            raise Halt(Cause.COMMANDS_CANNOT_RUN, folder=self.folder, error=printable(str(error))) from error
 
     def _set_up(self, snapshot: Snapshot) -> Path:
         """The layer for this snapshot's dependency files, made if it is the first with them."""

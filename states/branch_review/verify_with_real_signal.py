@@ -1,5 +1,6 @@
 """VERIFY_WITH_REAL_SIGNAL: run the checks on the base and on the change."""
 
+from engine.causes import Cause
 from engine.core.code.verification import Check, Verification
 from engine.core.events import Verified
 from engine.core.probe.reproduction import cannot_run
@@ -15,7 +16,7 @@ def step(tools: Tools) -> Events:
     results = tools.shell("verify", run.snapshot, run.task.verify)
     for then, now in zip(on_base, results, strict=True):
         if cannot_run(then) and (reason := cannot_run(now)):
-            raise Halt(f"`{now.command}` cannot run: {reason}. Install what is missing, or give a `setup`.")
+            raise Halt(Cause.CHECK_CANNOT_RUN, command=now.command, why=reason, output="", afresh=True)
     checks = tuple(Check(kind="verify", result=result) for result in results)
     verification = Verification(snapshot=run.snapshot, checks=checks)
     if verification.passed:

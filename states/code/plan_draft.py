@@ -2,6 +2,7 @@
 
 import re
 
+from engine.causes import Cause
 from engine.core.code.runners import stand_ins
 from engine.core.code.scope import named
 from engine.core.events import Baselined
@@ -32,10 +33,10 @@ def _baseline(tools: Tools) -> Baselined:
         )
         if (reason := cannot_run(result)) and not to_be_written:
             raise Halt(
-                f"`{result.command}` cannot run on the base: {reason}. Install what is missing and resume, "
-                "or submit again with a `setup`. If the task is to write that program, name it in "
-                "write_scope.\n"
-                f"{clip(result.output.strip(), 200)}",
+                Cause.CHECK_CANNOT_RUN,
+                command=result.command,
+                why=reason,
+                output=clip(result.output.strip(), 200),
                 afresh=True,
             )
     return Baselined(results=results)

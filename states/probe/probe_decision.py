@@ -1,8 +1,8 @@
 """PROBE_DECISION: close what was carried out, decide, and write the resume packet. No model is asked."""
 
-from engine.core.advance import packet_to
-from engine.core.events import Blocked, Decided
-from engine.core.machine import State, Trigger
+from engine.core.advance import blocked, packet_to
+from engine.core.events import Decided
+from engine.core.machine import State
 from engine.core.probe.closure import carried_out
 from engine.core.probe.decision import decide
 from engine.core.probe.ledger import Gate
@@ -13,14 +13,11 @@ from states.tools import Events, Tools
 
 def step(gates: Gates, tools: Tools) -> Events:
     run = tools.run
-    choice, reason, rollback, question = decide(run)
-    blocked = choice is Trigger.BLOCKED
-    packet = packet_to(run, _way_back(run) if blocked else gates.table.target(run.state, choice))
+    choice, reason, rollback, question, stop = decide(run)
+    packet = packet_to(run, _way_back(run) if stop else gates.table.target(run.state, choice))
     closed = tuple(issue.finding.id for issue in run.issues if carried_out(run, issue))
     decided = Decided(decision=choice, reason=reason, packet=packet, closed=closed, rollback=rollback)
-    if blocked:
-        return [decided, Blocked(reason=reason, packet=packet, question=question)]
-    return [decided]
+    return [decided, blocked(stop, packet, question)] if stop else [decided]
 
 
 def _way_back(run: Run) -> State:

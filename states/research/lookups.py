@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from engine.causes import Cause
 from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion
 from engine.core.research.events import SourcesRead
@@ -54,7 +55,7 @@ def read_sources(tools: Tools) -> SourcesRead:
     if not (read or research.sources or settings.search):
         causes = " ".join(f"{each.name}: {each.reason}." for each in unread[:5])
         remedy = f"Give the task `sources`, or set `search` in {settings.file}."
-        raise Halt(f"There is nothing to read. {causes or remedy}")
+        raise Halt(Cause.NOTHING_TO_READ, why=causes or remedy)
     return SourcesRead(
         sources=tuple(read), unread=tuple(unread), complete=len(read) + len(unread) == len(due)
     )

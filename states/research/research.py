@@ -1,5 +1,6 @@
 """RESEARCH: gather findings on each subtopic. After a review, on each conflict's question alone."""
 
+from engine.causes import Cause
 from engine.core.research.events import ConflictWeighed
 from engine.core.research.review import open_conflicts
 from engine.errors import Halt
@@ -24,8 +25,5 @@ def step(tools: Tools) -> Events:
             settlement = judge.weigh(tools, conflict)
             return [ConflictWeighed(conclusion=conflict.id, settlement=settlement)]
     if not known.findings:
-        raise Halt(
-            " ".join(("No finding could be located in the sources. A resume reads them again.", *known.gaps)),
-            afresh=True,
-        )
+        raise Halt(Cause.NOTHING_FOUND, gaps=" ".join(known.gaps), afresh=True)
     return []

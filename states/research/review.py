@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
-from engine.core.advance import packet_to
-from engine.core.events import Blocked
+from engine.core.advance import blocked, packet_to
 from engine.core.machine import Trigger
 from engine.core.research import review
 from engine.core.research.events import FactsReviewed, TextReviewed
 from engine.core.research.findings import Conflict, Judgement
+from engine.errors import Halt
 from engine.research.terms import terms
 from states.research import lookups
 from states.research.roles import judge
@@ -25,9 +25,8 @@ def step(tools: Tools) -> Events:
         return [_facts(tools)]
     if research.report and not research.reviewed and not review.open_conflicts(run):
         return [TextReviewed(faults=find_faults(tools, research.report))]
-    choice, reason = review.decide(run)
-    if choice is Trigger.BLOCKED:
-        return [Blocked(reason=reason, packet=packet_to(run, run.state))]
+    if isinstance(choice := review.decide(run), Halt):
+        return [blocked(choice, packet_to(run, run.state))]
     if choice is not Trigger.PASS:
         return []
     # The pass is in the log by now, and a memory takes in each run once, so a kill from here on is harmless.

@@ -3,6 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
+from engine.causes import Cause
 from engine.core import events, steering
 from engine.core.advance import Outcome, advance, fail, halt, packet_to
 from engine.core.code.kind import TABLE
@@ -10,9 +11,11 @@ from engine.core.code.verification import Check, Verification
 from engine.core.fold import fold, start
 from engine.core.machine import IMPOSED, Edge, State, Trigger
 from engine.core.snapshot import CommandResult
-from engine.errors import IllegalMove
+from engine.errors import Halt, IllegalMove
 from tests.support.calc import FIX, LOCATED, OTHER_PLAN, PARTIAL_FIX, PLAN, REPAIR, REPRODUCED, UNIT, VERIFY
 from tests.support.replies import accused, finish, ledger, obstacle, plan, verdict
+
+LIMIT = Halt(Cause.LIMIT, name="tokens", limit=1, detail="")
 
 
 def at(bench, state):
@@ -63,7 +66,7 @@ def test_every_edge_of_the_table_is_taken(calc):
             if isinstance(event, events.Moved):
                 taken.add(Edge(event.source, event.trigger, event.target))
             if isinstance(event, events.Moved) and run.live:
-                halted = take(run, halt(run, "A limit."))
+                halted = take(run, halt(run, LIMIT))
                 assert take(halted, steering.resume(halted)).state is run.state
                 assert take(halted, steering.cancel(halted)).status == "cancelled"
                 assert take(run, steering.cancel(run)).status == "cancelled"
@@ -99,7 +102,7 @@ def test_a_probe_returns_only_to_its_packets_target(calc):
 
 def test_a_resume_goes_only_where_the_packet_says(calc):
     run = calc().run
-    halted = fold(run, advance(run, halt(run, "A limit.")))
+    halted = fold(run, advance(run, halt(run, LIMIT)))
     forged = halted.but(block=halted.block.but(packet=packet_to(run, State.DONE)))
     with pytest.raises(IllegalMove):
         advance(forged, steering.resume(forged))

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from engine.causes import Cause
 from engine.core import events
 from engine.core.chat import Price, Reply, Usage
 from engine.errors import Halt, Interrupted
@@ -73,7 +74,7 @@ def test_no_prompt_exceeds_a_small_context_in_a_large_repository(calc):
     assert max(sizes) <= 4096 - 1000
 
 
-@pytest.mark.parametrize("stop", [Interrupted(), Halt("The provider is down.")])
+@pytest.mark.parametrize("stop", [Interrupted(), Halt(Cause.PROVIDER_BUSY, what="The provider is down")])
 def test_a_step_that_is_taken_up_again_repeats_no_reply_and_no_command(calc, stop):
     bench = calc(executor=[act(shell("date +%N")), stop, FIX])
     if isinstance(stop, Halt):

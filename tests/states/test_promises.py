@@ -4,20 +4,28 @@ import subprocess
 import tempfile
 from collections import Counter
 from contextlib import suppress
-from itertools import pairwise
+from functools import cache
 from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from engine.causes import Cause
 from engine.core import events, steering
-from engine.core.fold import fold, start
+from engine.core.advance import advance
+from engine.core.fold import start
 from engine.core.machine import Trigger
+from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.probe.ledger import Status
+from engine.core.task import Task
 from engine.errors import Halt, Interrupted
+from engine.settings import load_settings
+from engine.workspace import capture
+from states import Services
 from tests.support import replies as say
-from tests.support.bench import Bench, Script, write_files
+from tests.support.bench import Script, write_files
+from workers.in_process import services_for, take_steps
 
 FILES = {"a.cfg": "state: broken\n", "b.cfg": "state: intact\n", "tests/expect": "fixed\n"}
 VERIFY = "grep -f tests/expect a.cfg"
@@ -39,7 +47,9 @@ PATHS = mostly(one_of(["a.cfg", "b.cfg"]), one_of(["tests/expect", "auth.cfg", "
 COMMANDS = one_of(
     [holds("tidy", "a.cfg"), holds("intact", "b.cfg"), holds("fixed", "a.cfg"), "echo lacks; exit 1"]
 )
-NOISE = st.text(max_size=20) | one_of([{}, {"answer": []}, say.look("a.cfg"), Halt("Down."), Interrupted()])
+NOISE = st.text(max_size=20) | one_of(
+    [{}, {"answer": []}, say.look("a.cfg"), Halt(Cause.PROVIDER_BUSY, what="Down"), Interrupted()]
+)
 DOUBTS = st.builds(
     say.accused,
     st.just("A defect."),
@@ -90,51 +100,82 @@ def replies(request, run):
     return TURNS
 
 
-class AnyRun(RuleBasedStateMachine):
-    def __init__(self, reached):
-        super().__init__()
-        self.reached = reached
-        self.scratch = tempfile.TemporaryDirectory()
-        self.repo = write_files(Path(self.scratch.name) / "repo", FILES)
-        self.log = []
+class Project:
+    """One repository for every example. Its commands are real, and each is run only once on each snapshot."""
 
-    def teardown(self):
-        if self.log:
-            self.reached.update([*self.bench.decisions(), self.bench.run.status])
-            self.reached.update(finding.basis for finding in self.bench.run.findings)
-        self.scratch.cleanup()
+    def __init__(self, folder):
+        self.repo, self.settings, self.blobs = (
+            write_files(folder / "repo", FILES),
+            load_settings(),
+            MemoryBlobs(),
+        )
+        self.base = capture(str(self.repo), self.settings.home, self.blobs)
+        self.workspace = services_for(self.submit(Task(goal="")), self.settings, Script()).workspace
+        run = cache(self.workspace.run)
+        self.workspace.run = lambda snapshot, commands, **how: run(snapshot, tuple(commands), **how)
+        self.passes = cache(self._passes)
+
+    def submit(self, task):
+        return CheckedLog(events.Submitted(run_id="any", task=task, base=self.base), self.blobs)
+
+    def _passes(self, check, snapshot):
+        """Judged apart from the engine's own running of commands."""
+        with tempfile.TemporaryDirectory() as folder:
+            texts = {path: self.workspace.text(snapshot, path) for path in self.workspace.files(snapshot)}
+            write_files(Path(folder), texts)
+            return subprocess.run(check, shell=True, cwd=folder, capture_output=True).returncode == 0
+
+
+class CheckedLog(MemoryLog):
+    """Keeps each event with the run before and after it, until the promises have been checked against it."""
+
+    def __init__(self, submitted, blobs):
+        super().__init__(start(submitted), blobs)
+        self.unchecked = []
+
+    def append(self, added):
+        for event in added:
+            before = self.run
+            super().append([event])
+            self.unchecked.append((before, event, self.run))
+
+
+class AnyRun(RuleBasedStateMachine):
+    def __init__(self, project, reached):
+        super().__init__()
+        self.project, self.reached, self.passes = project, reached, project.passes
 
     @initialize(data=st.data(), risk=one_of(["auto", "high"]), verifier=mostly(st.just(True), st.just(False)))
     def submit(self, data, risk, verifier):
         def reply(request):
-            return data.draw(mostly(replies(request, self.current), NOISE))
+            return data.draw(mostly(replies(request, self.log.run), NOISE))
 
         budget = {"plan_versions": 3, "attempts": 2, "repairs": 2, "turns": 3, "looks": 1, "retries": 1}
         task = {
             "goal": "Fix a.cfg.",
             "verify": [VERIFY],
-            "repo": str(self.repo),
+            "repo": str(repo),
             "risk": risk,
             "budget": budget,
         }
         model = Script(planner=reply, critic=reply, executor=reply, verifier=reply if verifier else None)
-        self.bench = Bench(task, model)
+        self.log = self.project.submit(Task(**task))
+        self.services = Services(model, self.project.workspace, None, self.project.settings)
         self.work()
 
     def work(self):
         steps = iter(range(MOST_STEPS))
 
         def watch(run):
-            self.current = run
             assert next(steps, None) is not None, "promise 6: every loop has a limit"
 
-        while self.bench.run.live:
+        while self.log.run.live:
             with suppress(Interrupted):
-                self.bench.go(until=watch)
+                take_steps(self.log, self.services, watch)
 
     @rule(move=one_of(["resume", "resume", "answer", "dismiss", "widen"]))
     def steer(self, move):
-        run = self.bench.run
+        run = self.log.run
         grants = {
             "resume": {},
             "answer": {"answer": "Do as you think best."},
@@ -142,24 +183,19 @@ class AnyRun(RuleBasedStateMachine):
             "widen": {"write_scope": ["*.cfg"]},
         }[move]
         if run.block:
-            self.bench.store.steer(run.id, lambda blocked: steering.resume(blocked, **grants), queue="test")
+            self.log.append(advance(run, steering.resume(run, **grants)))
             self.work()
 
     @invariant()
     def the_promises_hold(self):
-        log = self.bench.events()
-        assert log[: len(self.log)] == self.log, "promise 4: events are only added"
-        if len(log) == len(self.log):
-            return
-        self.log = log
-        runs = [start(log[0])]
-        for each in log[1:]:
-            runs.append(fold(runs[-1], [each]))
-        for (before, after), each in zip(pairwise(runs), log[1:], strict=True):
-            self.check_event(before, each, after)
-        self.check_end(runs[-1])
+        if self.log.unchecked:
+            for before, event, after in self.log.unchecked:
+                self.check_event(before, event, after)
+            self.log.unchecked.clear()
+            self.check_end(self.log.run)
 
     def check_event(self, before, each, after):
+        self.reached[each.decision.value if isinstance(each, events.Decided) else after.status] += 1
         assert after.plans[: len(before.plans)] == before.plans, "promise 4"
         assert after.findings[: len(before.findings)] == before.findings, "promise 4"
         if isinstance(each, events.Built):
@@ -184,35 +220,29 @@ class AnyRun(RuleBasedStateMachine):
                 assert kept, "promise 2: no repair makes a passing check fail"
 
     def check_end(self, run):
-        on_disk = {str(p.relative_to(self.repo)): p.read_text() for p in self.repo.rglob("*") if p.is_file()}
-        assert (on_disk, list(self.repo.parent.iterdir())) == (FILES, [self.repo]), "promise 4"
+        repo = self.project.repo
+        on_disk = {str(p.relative_to(repo)): p.read_text() for p in repo.rglob("*") if p.is_file()}
+        assert (on_disk, list(repo.parent.iterdir())) == (FILES, [repo]), "promise 4"
         assert run.status in ("done", "blocked")
         if run.status == "done":
-            changed = self.bench.workspace().changed("base", run.snapshot)
+            changed = self.project.workspace.changed("base", run.snapshot)
             assert self.passes(VERIFY, run.snapshot) and changed and not run.issues, "promise 3"
             assert all(path.endswith(".cfg") for path in changed), "promise 3"
         else:
             assert run.reason and run.block.packet, "promise 6"
 
-    def passes(self, check, snapshot):
-        """Judged apart from the engine's own running of commands."""
-        workspace = self.bench.workspace()
-        with tempfile.TemporaryDirectory() as folder:
-            write_files(
-                Path(folder), {path: workspace.text(snapshot, path) for path in workspace.files(snapshot)}
-            )
-            return subprocess.run(check, shell=True, cwd=folder, capture_output=True).returncode == 0
 
-
-def test_the_promises_hold_for_arbitrary_replies():
+def test_the_promises_hold_for_arbitrary_replies(tmp_path):
     quick = settings(
-        max_examples=16,
+        max_examples=200,
         stateful_step_count=3,
         deadline=None,
         database=None,
         phases=[Phase.generate],  # Shrinking would replay whole runs for minutes.
         suppress_health_check=list(HealthCheck),
     )
-    reached = Counter()
-    run_state_machine_as_test(seed(20261225)(lambda: AnyRun(reached)), settings=quick)
-    assert reached.keys() >= {"done", "blocked", "patch_plan"}, "the runs got nowhere"
+    project, reached = Project(tmp_path), Counter()
+    run_state_machine_as_test(seed(20261225)(lambda: AnyRun(project, reached)), settings=quick)
+    assert reached.keys() >= {"done", "blocked", "patch_plan", "repair", "split", "needs_evidence"}, (
+        "the runs got nowhere"
+    )

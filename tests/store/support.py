@@ -6,10 +6,12 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from engine.causes import Cause
 from engine.core.advance import advance, halt
 from engine.core.chat import Reply, Usage
 from engine.core.events import ModelReplied, Submitted
 from engine.core.task import Task
+from engine.errors import Halt
 from engine.processes.server import find_server
 from engine.store.link import stamp
 from tests.support.leases import open_log
@@ -31,7 +33,7 @@ def replied(text="Yes.", key="k"):
 
 def block(store, run_id):
     with open_log(store, run_id) as log:
-        log.append(advance(log.run, halt(log.run, "Stuck.")))
+        log.append(advance(log.run, halt(log.run, Halt(Cause.WORKER_ERROR, error="Stuck."))))
 
 
 def waiting(store, queue=QUEUE):

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from engine.causes import Cause
 from engine.core.machine import Trigger
 from engine.core.probe.closure import carried_out, outlived_revision
 from engine.core.probe.ledger import Action, Finding, Gate, Status
 from engine.core.run import Run
+from engine.errors import Halt
 
 
 class Decision(NamedTuple):
@@ -13,6 +15,8 @@ class Decision(NamedTuple):
     reason: str
     rollback: bool = False
     question: str | None = None
+    stop: Halt | None = None
+    """For `blocked`, its cause."""
 
 
 def decide(run: Run) -> Decision:
@@ -24,7 +28,7 @@ def decide(run: Run) -> Decision:
         return [finding for finding in issues if finding.action is action]
 
     if found := bound_to(Action.ASK_USER):
-        return Decision(Trigger.BLOCKED, f"Only you can settle {_name(found)}", question=found[0].question)
+        return _blocked(Halt(Cause.QUESTION, findings=_name(found)), found[0].question)
 
     if found := bound_to(Action.ROLL_BACK):
         return _replan(run, Trigger.PATCH_PLAN, f"The approach is wrong: {_name(found)}", rollback=True)
@@ -54,7 +58,7 @@ def decide(run: Run) -> Decision:
     if work.stuck:
         why = work.obstacle.claim if work.obstacle else _name(bound_to(Action.PASS_CHECK))
         if run.unit.id in run.split_units:
-            return Decision(Trigger.BLOCKED, f"Unit {run.unit.id} is stuck, even after a split. {why}")
+            return _blocked(Halt(Cause.STUCK, unit=run.unit.id, why=why))
         return _replan(run, Trigger.SPLIT, f"Unit {run.unit.id} is stuck. {why}")
 
     suspicions = ledger.with_status(Status.SUSPICION)
@@ -76,7 +80,11 @@ def _replan(run: Run, choice: Trigger, reason: str, *, rollback: bool = False) -
 
 
 def _spent(name: str, limit: int, evidence: str) -> Decision:
-    return Decision(Trigger.BLOCKED, f"budget.{name} ({limit}) is spent. {evidence}")
+    return _blocked(Halt(Cause.LIMIT, name=name, limit=limit, detail=evidence))
+
+
+def _blocked(stop: Halt, question: str | None = None) -> Decision:
+    return Decision(Trigger.BLOCKED, str(stop), question=question, stop=stop)
 
 
 def _name(findings: list[Finding]) -> str:

@@ -15,7 +15,7 @@ def _nothing_left_to_ask(step: Step) -> bool:
 
 
 def _review_calls_for(choice: Trigger) -> Guard:
-    return lambda step: not step.events and review.decide(step.run)[0] is choice
+    return lambda step: not step.events and review.decide(step.run) is choice
 
 
 TABLE = Table(

@@ -1,9 +1,11 @@
 """What follows a review, and what a passed report teaches. Pure: no model has a say here."""
 
+from engine.causes import Cause
 from engine.core.machine import Trigger
 from engine.core.research.conclusions import Defence, Lesson, Statement
 from engine.core.research.findings import Conflict, Report, Research, ResearchFinding, TextFault
 from engine.core.run import Run
+from engine.errors import Halt
 
 
 def open_conflicts(run: Run) -> list[Conflict]:
@@ -14,8 +16,8 @@ def open_faults(run: Run) -> list[TextFault]:
     return [fault for fault in run.research.faults if fault.id not in run.dismissed]
 
 
-def decide(run: Run) -> tuple[Trigger, str]:
-    """Facts come first, and each channel has its own limit. The reason is that of a block."""
+def decide(run: Run) -> Trigger | Halt:
+    """Facts come first, and each channel has its own limit."""
     budget, spent = run.task.budget, run.spent
     if conflicts := open_conflicts(run):
         points = " ".join(f"{each.id} is unresolved: {each.question}" for each in conflicts)
@@ -24,11 +26,11 @@ def decide(run: Run) -> tuple[Trigger, str]:
         points = " ".join(f"{fault.id}: {fault.problem}" for fault in faults)
         name, limit, used = "max_rewrites", budget.max_rewrites, spent.rewrites
     else:
-        return Trigger.PASS, ""
+        return Trigger.PASS
     # A resume always buys a round, even under a limit of 0.
     if used >= max(limit, run.resumed):
-        return Trigger.BLOCKED, f"budget.{name} ({limit}) is spent. {points}"
-    return Trigger.RE_RESEARCH if conflicts else Trigger.REWORK, ""
+        return Halt(Cause.LIMIT, name=name, limit=limit, detail=points)
+    return Trigger.RE_RESEARCH if conflicts else Trigger.REWORK
 
 
 def missing_notes(research: Research, report: Report) -> list[str]:

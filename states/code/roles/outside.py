@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from copy import copy
 
+from engine.causes import Cause
 from engine.core.blanking import SHORTEST_SECRET, blank
 from engine.core.code.outside import OutsideExecutor
 from engine.core.code.scope import matches
@@ -39,9 +40,10 @@ def delegate(tools: Tools, agent: OutsideExecutor) -> Built:
     if result.exit_code and not result.timed_out and result.after == snapshot:
         # Not installed, or refused by its provider: more attempts and a new plan would mend neither.
         raise Halt(
-            f"The outside executor changed nothing, and exited with {result.exit_code}. Check `executor` in "
-            f"{tools.services.settings.file}: its program must be on PATH, and `access` must grant the "
-            f"network and its key.\n{clip(result.output.strip(), 300)}",
+            Cause.AGENT_FAILED,
+            code=result.exit_code,
+            file=tools.services.settings.file,
+            output=clip(result.output.strip(), 300),
             afresh=True,
         )
     return Built(snapshot=result.after, finished=True)
@@ -55,7 +57,7 @@ def _pack(tools: Tools) -> str:
         data = text.replace("\0", "").encode(errors="replace")
         if len(data) <= _LONGEST_PACK:
             return data.decode()
-    raise Halt(f"The unit's context pack is over {_LONGEST_PACK:,} bytes, too long for an outside executor.")
+    raise Halt(Cause.PACK_TOO_LONG, limit=_LONGEST_PACK)
 
 
 class _AgentWorkspace(Workspace):
@@ -95,11 +97,7 @@ class _AgentWorkspace(Workspace):
             if old is None and path not in planned and matches(self._agent.own_files, path):
                 continue
             if any(key in new + os.fsencode(path) and key not in (old or b"") for key in keys):
-                raise Halt(
-                    f"The outside executor wrote a key into {blank(path, self._keys())}, so none of its "
-                    "work was kept. Resuming starts the attempt again.",
-                    afresh=True,
-                )
+                raise Halt(Cause.AGENT_WROTE_KEY, path=blank(path, self._keys()), afresh=True)
             work[path] = file
         return work
 

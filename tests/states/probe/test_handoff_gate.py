@@ -1,5 +1,6 @@
 import pytest
 
+from engine.causes import Cause
 from engine.core import events
 from engine.core.probe.ledger import Status
 from engine.errors import Halt
@@ -267,7 +268,7 @@ def test_a_finding_can_be_dismissed_while_its_repair_waits_at_the_write_gate(cal
     bench = calc(
         task={"sensitive": ["calc.py"]},
         executor=[PARTIAL_FIX, REPAIR],
-        critic=[ledger(), *at_handoff(REPRODUCED), Halt("The provider is down.")],
+        critic=[ledger(), *at_handoff(REPRODUCED), Halt(Cause.PROVIDER_BUSY, what="The provider is down")],
         verifier=[verdict("required")],
     )
     run = bench.go()

@@ -1,0 +1,85 @@
+"""Every cause of a block, with its reason and remedy in words. The names are stored, and public."""
+
+from enum import Enum, unique
+
+
+@unique
+class Cause(Enum):
+    # Limits.
+    LIMIT = "budget.{name} ({limit}) is spent. {detail}"
+    NO_PRICE = "budget.usd is set, but {model} has no price. Give it one in the settings file."
+    UNUSABLE_REPLIES = "budget.retries is spent: the {role}'s replies are unusable. {complaint}"
+
+    # The work.
+    QUESTION = "Only you can settle {findings}"
+    STUCK = "Unit {unit} is stuck, even after a split. {why}"
+    NOTHING_TO_READ = "There is nothing to read. {why}"
+    NOTHING_FOUND = "No finding could be located in the sources. A resume reads them again. {gaps}"
+
+    # Models and providers. `what` says which model did what, and the other facts name settings.
+    NO_MODEL = "{advice}"
+    ROLE_OFF = "The {role} is needed, but {file} switches it off."
+    SCRIPT_ENDED = (
+        "The scripted replies have run out: the {role} needs reply {needed}, and the script has {held}. "
+        "Add to the script, or use a model."
+    )
+    PROVIDER_UNREACHABLE = "{what}. Check that the server is running, and check {url}."
+    PROVIDER_GARBLED = "{what}. That is not an answer in OpenAI's format. Check {url}; most end in /v1."
+    PROVIDER_BUSY = "{what}. The provider is in trouble. Resume the run later."
+    PROVIDER_THROTTLED = "{what}. The provider's rate limit holds. Resume the run later."
+    PROVIDER_QUOTA = "{what}. The account's quota or credit is spent. Add to it, or change {key}."
+    PROVIDER_KEY = "{what}. Check {key}, and that it may use this model."
+    PROVIDER_NO_KEY = "{what}. No key was sent, since none was given with this base URL. Set {key}."
+    PROVIDER_ODD_KEY = "{what}. {key} has a character that no key has."
+    PROVIDER_MISSING = "{what}. Check the model's name ({model}) and {url}; most end in /v1."
+    PROVIDER_MOVED = "{what}. Redirects are not followed. Correct {url}."
+    PROVIDER_OVERFLOW = "{what}. The request was too large for this model. Lower {context} in {file}."
+    PROVIDER_TRUNCATED = (
+        "{what}. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or lower {context} in {file}."
+    )
+    PROVIDER_OUTPUT = "{what}. Lower {output} in {file}."
+    PROVIDER_REFUSED = "{what}. Check the model's name ({model}) and its settings in {file}."
+    PROVIDER_SLOW = "{what}. If it is just slow, raise call_seconds in {file}."
+    SEARCH_FAILED = (
+        "The search service gave no results: {error}. Check `search` in {file}, then resume the run."
+    )
+
+    # An outside executor.
+    AGENT_FAILED = (
+        "The outside executor changed nothing, and exited with {code}. Check `executor` in {file}: its "
+        "program must be on PATH, and `access` must grant the network and its key.\n{output}"
+    )
+    AGENT_WROTE_KEY = (
+        "The outside executor wrote a key into {path}, so none of its work was kept. Resuming starts the "
+        "attempt again."
+    )
+    PACK_TOO_LONG = "The unit's context pack is over {limit:,} bytes, too long for an outside executor."
+
+    # The machine that the run is on.
+    CHECK_CANNOT_RUN = (
+        "`{command}` cannot run on the base: {why}. Install what is missing and resume, or submit again "
+        "with a `setup`. If the task is to write that program, name it in write_scope.\n{output}"
+    )
+    SETUP_FAILED = "{failure}\nMend what it needs and resume, or change `setup` and submit the task again."
+    COMMANDS_CANNOT_RUN = "Commands cannot run in {folder}: {error}"
+    SANDBOX_FAILED = "The sandbox did not start: {output}. Try `engine doctor`."
+    SANDBOX_REQUIRED = (
+        "The run asks for `--sandbox none`, and the shared workers run commands only in a sandbox. Start "
+        "them with `engine worker --allow-unsandboxed`, then resume the run."
+    )
+    PATH_FORBIDDEN = "`access.paths` names {path}, but the engine's own folder cannot be granted."
+    PATH_MISSING = "`access.paths` names {path}, which is not on this machine. Create it, and resume."
+    BASE_DAMAGED = "The engine's copy of {path} is gone. Delete {folder}, and resume."
+    BASE_MISSING = (
+        "This worker has no copy of {path} as it was submitted, and cannot rebuild one. Resume where the "
+        "task was submitted, or submit it again with a git URL as `repo`.{errors}"
+    )
+    DISK_FULL = "The disk that holds {place} is full. Free some space, then resume the run."
+    WORKERS_DIED = (
+        "{count} workers in a row died in {state}. The step may need more memory than the machine has. See "
+        "the workers' log, then resume the run."
+    )
+    WORKER_ERROR = "{error}"
+
+    def worded(self, **facts: object) -> str:
+        return self.value.format(**facts).strip()
