@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from engine.api import Client
+from engine.core.code.diffs import FileDiff
 from engine.core.code.verification import Verification
 from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
 from engine.core.fold import fold, start
@@ -17,7 +18,7 @@ from engine.core.probe.quotes import find_quote
 from engine.core.run import Run
 from engine.core.snapshot import BASE, CommandResult
 from engine.errors import EngineError, Halt, InputError
-from engine.present import advice, patches
+from engine.present import advice
 from engine.present.excerpt import Excerpt, SourceLine, around
 from engine.research import report_text
 
@@ -138,15 +139,15 @@ class Dossier:
         return _CLOSED_BY.get(issue.action, "closed")
 
     @cached_property
-    def diff(self) -> str | None:
+    def diff(self) -> list[FileDiff] | None:
         """None if the files are out of reach."""
         if self.run.snapshot == BASE:
-            return ""
-        return self._from_files(lambda workspace: workspace.diff(BASE, self.run.snapshot))
+            return []
+        return self._from_files(lambda workspace: workspace.file_diffs(BASE, self.run.snapshot))
 
     @cached_property
-    def files(self) -> list[patches.FileDiff]:
-        return patches.parse(self.diff or "")
+    def files(self) -> list[FileDiff]:
+        return self.diff or []
 
     @cached_property
     def report(self) -> str | None:

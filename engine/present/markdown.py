@@ -73,7 +73,7 @@ def _work(dossier: Dossier) -> Iterator[str]:
             f"({text(', '.join(unit.requirements))})"
             for unit in run.plan.units
         )
-    if dossier.diff != "":
+    if dossier.diff != []:
         yield "## Changes"
         files = [f"- {code(file.path)} +{file.added} -{file.removed}" for file in dossier.files]
         if len(files) > LISTED_FILES:

@@ -1,17 +1,12 @@
 """The tree of plan versions, and what changed from one to another."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from engine.core.code.diffs import Line, aligned
 from engine.core.code.plan import Plan, Unit
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
-
-
-class Change(NamedTuple):
-    sign: Literal["+", "-", " "]
-    text: str
 
 
 class Version(NamedTuple):
@@ -44,18 +39,18 @@ def origin(plan: Plan) -> str:
     return f"{plan.origin} of v{plan.parent_plan_version}" if plan.parent_plan_version else plan.origin
 
 
-def changes(old: Plan, new: Plan) -> Iterator[Change]:
+def changes(old: Plan, new: Plan) -> Iterator[Line]:
     """Unit by unit: one that both versions have is left out, and one that was altered keeps its heading."""
-    yield from (change for change in _compare(_head(old), _head(new)) if change.sign != " ")
+    yield from (change for change in aligned(_head(old), _head(new)) if change.sign != " ")
     before, after = ({unit.id: _unit(unit) for unit in plan.units} for plan in (old, new))
     for name in (name for name in before if name not in after):
-        yield from _compare(before[name], [])
+        yield from aligned(before[name], [])
     for name, lines in after.items():
         if lines != before.get(name):
-            yield from _compare(before.get(name, []), lines)
+            yield from aligned(before.get(name, []), lines)
     orders = [[name for name in units if name in before and name in after] for units in (before, after)]
     if orders[0] != orders[1]:
-        yield from _compare(*([f"Order: {', '.join(order)}"] for order in orders))
+        yield from aligned(*([f"Order: {', '.join(order)}"] for order in orders))
 
 
 def unit_status(run: Run, unit: Unit) -> Literal["done", "begun", "to do"]:
@@ -82,12 +77,3 @@ def _head(plan: Plan) -> list[str]:
 def _unit(unit: Unit) -> list[str]:
     parts = {"covers": ", ".join(unit.requirements), "writes": ", ".join(unit.files), "check": unit.check}
     return [f"{unit.id}: {unit.goal}", *(f"    {name}: {text}" for name, text in parts.items() if text)]
-
-
-def _compare(old: list[str], new: list[str]) -> Iterator[Change]:
-    for action, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if action == "equal":
-            yield from (Change(" ", line) for line in old[start:end])
-        else:
-            yield from (Change("-", line) for line in old[start:end])
-            yield from (Change("+", line) for line in new[new_start:new_end])

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from types import MappingProxyType
 
+from engine.core.code.diffs import FileDiff
 from engine.core.events import Sandbox
 from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
@@ -82,6 +83,11 @@ class Workspace:
         changed = self.changed(before, after)
         wanted = [p for p in changed if paths is None or any(is_within(p, folder) for folder in paths)]
         return diffs.diff(self.open(before), self.open(after), wanted, context)
+
+    def file_diffs(self, before: SnapshotId, after: SnapshotId) -> list[FileDiff]:
+        """What `diff` shows, file by file and with the numbers of its lines."""
+        old, new = self.open(before), self.open(after)
+        return [diffs.file_diff(old, new, path, 3) for path in new.changed_since(old)]
 
     def patch(self, snapshot: SnapshotId) -> bytes:
         """For `git apply`: exact, with paths from the top of the git repository."""

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from engine.errors import InputError
-from engine.present import markdown, pages, patches
+from engine.present import markdown, pages
 from engine.present.dossier import Dossier
 from engine.research import report_text
 from tests.cli import scenes
@@ -66,22 +66,6 @@ def test_the_html_report_is_one_file_that_loads_and_runs_nothing(on, hostile, tm
 def test_a_report_that_cannot_be_written_names_the_file(on, revised, tmp_path):
     with pytest.raises(InputError, match=r"Cannot write .*nowhere/run\.md: No such file"):
         on(revised)("report", "last", "-o", tmp_path / "nowhere" / "run.md")
-
-
-def test_a_diff_is_read_whatever_its_names_and_lines_look_like():
-    diff = (
-        "diff --git a/a b/c.sql b/a b/c.sql\n--- a/a b/c.sql\t\n+++ b/a b/c.sql\t\n"
-        "@@ -4,2 +4,2 @@\n--- note\n+++ i\n diff --git a/x b/x\n"
-        'diff --git "a/t\\011\\303\\251" "b/t\\011\\303\\251"\nBinary file changed, from 1 to 2 bytes.\n'
-    )
-    text, binary = patches.parse(diff)
-    assert (text.path, binary.path) == ("a b/c.sql", "t\té")
-    assert text.lines[1:] == (
-        ("removed", "-- note", 4, None),
-        ("added", "++ i", None, 4),
-        ("same", "diff --git a/x b/x", 5, 5),
-    )
-    assert (binary.added, binary.lines[0].kind) == (0, "note")
 
 
 def test_a_research_run_is_told_in_its_own_terms_and_its_report_is_printed(on, corrected):

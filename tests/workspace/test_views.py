@@ -83,6 +83,19 @@ def test_a_diff_is_decoded_and_can_be_narrowed(bench):
     assert workspace.diff(edited, edited) == ""
 
 
+def test_a_diff_is_read_whatever_its_names_and_lines_look_like(bench):
+    workspace = bench.open({"a b/c.sql": "1\n2\n3\n-- note\ndiff --git a/x b/x\n", "t\té": b"\0"})
+    changed = run(workspace, "sed -i 's/-- note/++ i/' 'a b/c.sql'; printf 1 >> t*").after
+    text, binary = workspace.file_diffs(BASE, changed)
+    assert (text.path, binary.path) == ("a b/c.sql", "t\té")
+    assert text.lines[4:] == (
+        ("removed", "-- note", 4, None),
+        ("added", "++ i", None, 4),
+        ("same", "diff --git a/x b/x", 5, 5),
+    )
+    assert (binary.added, binary.lines[0].kind) == (0, "note")
+
+
 def test_a_huge_file_is_named_and_not_loaded(bench):
     workspace = bench.open({"a": "needle", "data.csv": "needle"})
     os.truncate(workspace.open(BASE).base.root / "data.csv", 30_000_000)
