@@ -64,6 +64,8 @@ def _encodings(data: bytes) -> Iterator[str]:
     yield "utf-8"
     if declared := _DECLARED.match(data[:500]):
         yield declared[1].decode()
+    if 0 < data.count(0) < data.count(b"\n"):
+        return  # Every line end has a zero byte in UTF-16. A stray one in other text does not make it that.
     import chardet
 
     # A few foreign words are lost among code, unless they are shown alone.

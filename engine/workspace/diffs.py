@@ -23,9 +23,8 @@ def file_diff(before: Snapshot, after: Snapshot, path: str, context: int) -> Fil
 def diff(before: Snapshot, after: Snapshot, paths: Sequence[str], context: int) -> str:
     parts: list[str] = []
     for path in paths:
-        parts += _unified(
-            path, before.file(path), after.file(path), file_diff(before, after, path, context).lines
-        )
+        lines = file_diff(before, after, path, context).lines
+        parts += _unified(path, before.file(path), after.file(path), lines)
     return printable("".join(parts))
 
 

@@ -39,9 +39,10 @@ def test_text_reads_the_same_in_any_encoding_and_with_any_line_end(tmp_path, enc
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "not text"),
         ("退款金额不得超过".encode()[:-1], "Save it as UTF-8"),
         ("退款金额 ".encode() + b"caf\xe9 au lait", "Save it as UTF-8"),
+        (b"a\nb\nc\n\0a\nb\nc\n\0a\n", "not text"),
         (b"x" * 2049, "over the limit of 2 KiB"),
     ],
-    ids=["binary", "damaged", "mixed", "large"],
+    ids=["binary", "damaged", "mixed", "stray zeros", "large"],
 )
 def test_what_cannot_be_read_is_refused(tmp_path, data, cause):
     (tmp_path / "f").write_bytes(data)
