@@ -154,7 +154,7 @@ class AnyRun(RuleBasedStateMachine):
         task = {
             "goal": "Fix a.cfg.",
             "verify": [VERIFY],
-            "repo": str(repo),
+            "repo": str(self.project.repo),
             "risk": risk,
             "budget": budget,
         }
