@@ -1,0 +1,203 @@
+"""A home folder that a release wrote. The tests share its server, and none steers another's run."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+
+from engine import Client, RunView
+from tests.compatibility.support import cut_to, printed, surface_of, unpack, words
+from tests.support.cli import PROGRAM, here
+
+ANSWER = "Sort a copy."
+
+
+@pytest.fixture(scope="module")
+def stored(release, tmp_path_factory):
+    stored = unpack(release, tmp_path_factory.mktemp("release"))
+    home = stored.folder / "home"
+    stored.shared = {"ENGINE_HOME": str(home), "ENGINE_REDIS_URL": f"unix://{home}/server/socket"}
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ.keys() - {"ENGINE_TOOLS"}:
+            if name.startswith(("ENGINE_", "OPENAI_")):
+                patch.delenv(name)
+        patch.setenv("ENGINE_HOME", str(home))
+        with Client() as client:
+            stored.listed = printed("list")
+            client.runs()  # Its connection keeps the server up.
+            try:
+                # One worker for all runs costs far less than a crew for each.
+                with running("worker", env=stored.shared):
+                    yield stored
+            finally:
+                client.stop()
+
+
+@contextmanager
+def running(*command, env=()):
+    env = {**os.environ, **dict(env)}
+    with subprocess.Popen([PROGRAM, *command], env=env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def old(stored, no_settings_of_the_user, monkeypatch):
+    for name, value in stored.shared.items():
+        monkeypatch.setenv(name, value)
+    return stored
+
+
+def opened(run):
+    """Checks that the run reads as it did, and returns its id."""
+    before, name = run["json"], run["id"]
+    assert cut_to(before, printed("show", name)) == before
+    with Client() as client:
+        view = client.show(name)
+        assert isinstance(view, RunView) and cut_to(before, view.model_dump(mode="json")) == before
+        if "diff" in run:
+            assert client.diff(name).decode() == here("diff", name).stdout == run["diff"]
+    shown, log, report = (words(here(command, name).stdout) for command in ("show", "log", "report"))
+    assert before["goal"] in shown and before["plans"][0]["approach"] in here("plans", name).stdout
+    assert len(replies_in(here("log", name).stdout)) == before["usage"]["calls"]
+    if before["kind"] == "research":
+        assert words(before["report"]) in report
+    else:
+        assert before["goal"] in report
+    if before["status"] == "blocked":
+        assert before["reason"] in shown and (before["question"] or "") in shown
+        assert before["reason"][:40] in log
+        assert before["kind"] == "research" or before["reason"] in report.replace("\\", "")
+    return name
+
+
+def replies_in(log):
+    return re.findall(r"^ *\d+ .*\b(?:planner|critic|verifier|executor)\b.* tokens", log, re.MULTILINE)
+
+
+def finished(run, tmp_path):
+    """The run at its end. A script is played by position, so a reply asked for again would shift the rest."""
+    with Client() as client:
+        view = client.wait(run["id"], timeout=120)
+        assert view.status == "done", view.reason
+        client.record(run["id"], tmp_path / "played.jsonl")
+    calls = {role: usage.calls for role, usage in view.usage.by_role.items()}
+    assert calls == Counter(line["role"] for line in run["script"])
+    played = map(json.loads, (tmp_path / "played.jsonl").read_text().splitlines())
+    assert [json.loads(line["reply"]) for line in played] == [line["reply"] for line in run["script"]]
+    return view
+
+
+def mended(old, name, tmp_path):
+    view = finished(old.runs[name], tmp_path)
+    assert here("diff", view.run_id).stdout == old.runs["done"]["diff"]
+    return view
+
+
+def test_the_runs_are_listed(old):
+    assert cut_to(old.list, old.listed) == old.list
+    with Client() as client:
+        summary = next(each for each in client.runs() if each.run_id == old.runs["done"]["id"])
+    [before] = [each for each in old.list if each["run_id"] == summary.run_id]
+    assert all(getattr(summary, key) == before[key] for key in before.keys() - {"scripted"})
+
+
+def test_a_done_run_stays_done(old):
+    name = opened(old.runs["done"])
+    assert printed("watch", name)["status"] == "done"
+    assert "stats.py" in here("report", name, "--html").stdout
+    assert "AssertionError" in here("log", name, "--full").stdout
+
+
+def test_a_run_blocked_between_two_turns_of_the_executor_goes_on(old, tmp_path):
+    name = opened(old.runs["mid-step"])
+    assert printed("resume", name)["status"] == "done"
+    mended(old, "mid-step", tmp_path)
+
+
+def test_a_run_blocked_between_the_critic_and_the_verifier_goes_on(old, tmp_path):
+    with Client() as client:
+        client.resume(opened(old.runs["mid-probe"]))
+    finding = mended(old, "mid-probe", tmp_path).ledgers[-1].findings[0]
+    assert (finding.status, finding.evidence.prediction) == ("false_alarm", "AssertionError")
+
+
+def test_a_run_blocked_after_its_checks_passed_goes_on(old, tmp_path):
+    here("resume", opened(old.runs["verified"]), "--detach")
+    mended(old, "verified", tmp_path)
+
+
+def test_a_run_blocked_on_a_question_takes_its_answer(old, tmp_path):
+    here("answer", opened(old.runs["question"]), ANSWER)
+    view = mended(old, "question", tmp_path)
+    assert (view.requirements[-1].text, len(view.plans), view.question) == (ANSWER, 2, None)
+
+
+def test_a_run_that_was_stopped_in_a_command_goes_on_with_embedded_workers(old, tmp_path, monkeypatch):
+    monkeypatch.delenv("ENGINE_REDIS_URL")
+    here("resume", opened(old.runs["stopped"]))
+    mended(old, "stopped", tmp_path)
+
+
+def test_a_memory_opens_and_a_run_blocked_on_a_conflict_with_it_corrects_it(old, tmp_path):
+    opened(old.runs["research"])
+    assert cut_to(old.memory, printed("memory", "list")) == old.memory
+    assert printed("memory", "search", "gRPC")[0]["id"] == "C1"
+    here("resume", opened(old.runs["conflict"]))
+    assert "C1: superseded" in finished(old.runs["conflict"], tmp_path).report
+    assert [each["status"] for each in printed("memory", "show", "C1")] == ["superseded", "current"]
+
+
+def test_a_new_run_joins_the_old_ones_and_is_applied(old, tmp_path):
+    run, replies = old.runs["done"], tmp_path / "replies.jsonl"
+    with Client() as client:
+        client.record(run["id"], replies)
+        [name] = client.submit(old.folder / "task.yaml", replay=replies)
+        finished(run | {"id": name}, tmp_path)
+        applied = client.apply(name)
+    assert (list(applied.paths), applied.differs) == (["stats.py"], False)
+
+
+def test_the_dashboard_keeps_its_routes(old, release):
+    unwanted, done = opened(old.runs["unwanted"]), old.runs["done"]["id"]
+    with running("dashboard", "--port", "0") as dashboard:
+        address = urlsplit(dashboard.stdout.readline().strip())
+
+        def ask(method, path):
+            connection = HTTPConnection(address.netloc, timeout=60)
+            form = {"Content-Type": "application/x-www-form-urlencoded"}
+            connection.request(method, f"{path}?{address.query}", urlencode({"text": ANSWER}), form)
+            response = connection.getresponse()
+            answer = response.status, response.read().decode()
+            connection.close()
+            return answer
+
+        blanks = {"<name>": done, "<int:number>": "1", "<path:filename>": "follow.js"}
+        for method, rule in map(str.split, surface_of(release).routes):
+            status, page = ask(method, re.sub("<.*?>", lambda blank: blanks[blank[0]], rule))
+            if rule.endswith("/job"):  # A run that has ended has none, and cannot be steered.
+                assert status == 404 and "no such job" in page
+            else:
+                assert status == {"GET": 200, "POST": 409}[method], rule
+        assert old.runs["unwanted"]["json"]["reason"] in ask("GET", f"/runs/{unwanted}")[1]
+        assert ask("POST", f"/runs/{unwanted}/cancel")[0] == 303
+    assert printed("show", unwanted)["status"] == "cancelled"
+
+
+def test_an_export_imports_into_an_empty_home(stored):
+    try:
+        names = here("import", stored.folder / "runs.jsonl.gz").stdout.split()
+        assert sorted(names) == sorted(run["id"] for run in stored.runs.values())
+        for run in stored.runs.values():
+            assert cut_to(run["json"], printed("show", run["id"])) == run["json"]
+        assert here("diff", stored.runs["done"]["id"]).stdout == stored.runs["done"]["diff"]
+    finally:
+        here("stop")
