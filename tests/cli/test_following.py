@@ -14,6 +14,7 @@ import pytest
 
 from engine import Client
 from tests.cli import scenes
+from tests.support.cli import here
 from tests.support.model_server import ModelServer
 from tests.support.replies import ledger
 
@@ -97,9 +98,9 @@ def test_several_tasks_are_followed_together_and_the_worst_ending_is_the_exit_co
     _, task, *options = submission(tmp_path, MENDING)
     poor = tmp_path / "poor.yaml"
     poor.write_text(json.dumps({**json.loads(task.read_text()), "budget": {"tokens": 1}}))
-    result = engine("submit", task, poor, *options, "--json")
+    result = here("submit", task, poor, *options, "--json", code=3)
     first, second = map(json.loads, result.stdout.splitlines())
-    assert (first["status"], second["status"], result.returncode) == ("done", "blocked", 3)
+    assert (first["status"], second["status"]) == ("done", "blocked")
     assert result.stderr.index(f"{second['run_id']}  run ") < result.stderr.index(
         f"{first['run_id']}  verify "
     )
@@ -128,7 +129,7 @@ def test_the_live_view_shows_the_state_and_ctrl_c_says_how_to_resume(tmp_path):
             screen.process.send_signal(signal.SIGINT)
             screen.wait_for("The run goes on. `engine resume ")
             assert screen.process.wait(30) == 130
-        assert json.loads(engine("show", "last", "--json").stdout)["status"] == "running"
+        assert json.loads(here("show", "last", "--json").stdout)["status"] == "running"
 
 
 def test_a_run_on_a_shared_redis_says_that_it_waits_for_a_worker(tmp_path):

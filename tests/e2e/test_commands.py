@@ -21,12 +21,13 @@ def test_one_bad_task_file_queues_none(example, tmp_path):
     assert "last" not in here("show", "last", code=2).stdout
 
 
-def test_init_writes_a_task_that_validates_and_overwrites_nothing(example):
+def test_init_writes_a_task_that_validates_and_overwrites_nothing(example, monkeypatch):
     project = example("no-defect") / "project"
-    engine("init", "--goal", "中位数: it is wrong # really", cwd=project)
-    task = json.loads(engine("validate", "task.yaml", "--json", cwd=project).stdout)
+    monkeypatch.chdir(project)
+    here("init", "--goal", "中位数: it is wrong # really")
+    task = json.loads(here("validate", "task.yaml", "--json").stdout)
     assert (task["goal"], task["verify"]) == ("中位数: it is wrong # really", ["python3 -m unittest"])
-    assert "exists" in engine("init", cwd=project, code=2).stderr
+    assert "exists" in here("init", code=2).stderr
     engine(
         "validate",
         "task.yaml",
@@ -56,11 +57,9 @@ def test_a_refused_key_blocks_the_run_and_resume_goes_on_with_the_mended_one(exa
         assert "not blocked" in here("answer", "last", "More.", code=2).stderr
 
 
-def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_path):
-    folder = example("no-defect")
-    runs = engine(
-        "submit", "task.yaml", "task.yaml", "--replay", "replies.jsonl", "--json", cwd=folder
-    ).stdout
+def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(example("no-defect"))
+    runs = here("submit", "task.yaml", "task.yaml", "--replay", "replies.jsonl", "--json").stdout
     first, second = map(json.loads, runs.splitlines())
     here("export", tmp_path / "runs.gz", first["run_id"])
     assert "Deleted 0 runs" in here("gc").stdout

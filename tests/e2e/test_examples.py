@@ -8,7 +8,7 @@ from tests.support.model_server import ModelServer
 
 
 def replayed(folder):
-    done = engine("submit", "task.yaml", "--replay", "replies.jsonl", "--json", cwd=folder)
+    done = here("submit", folder / "task.yaml", "--replay", folder / "replies.jsonl", "--json")
     assert "scripted" in done.stderr
     return json.loads(done.stdout)
 

@@ -70,13 +70,14 @@ def test_the_environment_is_enough_to_name_a_model(script, tmp_path):
 @pytest.mark.parametrize(
     ("reporting", "moving"),
     [(block("runs.md", "engine report"), block("operations.md", "engine export"))],
-    ids=["runs.md, operations.md"],
+    ids=["api.md, runs.md, operations.md"],
 )
-def test_reporting_and_moving_a_run(reporting, moving, example):
-    folder = example("no-defect")
+def test_reporting_and_moving_the_run_of_the_api_example(reporting, moving, tmp_path):
+    folder = shutil.copytree(ROOT / "examples", tmp_path / "examples").parent
+    (folder / "example.py").write_text(blocks("api.md", "python")[0])
+    assert "+++ b/stats.py" in shell("python example.py", folder)
     with Client() as client:
-        [run_id] = client.submit(folder / "task.yaml", replay=folder / "replies.jsonl")
-        client.wait(run_id)
+        run_id = client.show("last").run_id
     output = shell(reporting + moving, folder)
     assert "stats.py" in (folder / "report.md").read_text()
     assert (folder / "report.html").read_text().lower().startswith("<!doctype html>")
@@ -132,12 +133,6 @@ def test_installing_and_removing_the_hook(script, tmp_path):
     assert "hook claude" in (tmp_path / settings).read_text()
     shell(removing, tmp_path / "your-project")
     assert (tmp_path / settings).read_text() == mine
-
-
-def test_the_api_example(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "example.py").write_text(blocks("api.md", "python")[0])
-    assert "+++ b/stats.py" in shell("python example.py", tmp_path)
 
 
 # The benchmarks run at their smallest. This shows that they work, and nothing about speed.
