@@ -8,8 +8,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from engine.errors import InputError
-from engine.files.schema import task_schema, with_key_table
 from engine.files.task import load_task
+from scripts.derived.schema import task_schema, with_key_table
 
 ROOT = Path(__file__).parents[2]
 LEAST = "goal: g\nverify: make test\n"

@@ -8,7 +8,7 @@ import typer
 
 import engine
 from engine.cli.app import app
-from engine.present.mermaid import with_diagrams
+from scripts.derived.mermaid import with_diagrams
 from tests.manual.pages import PAGES, blocks
 
 
