@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from engine.core.sandboxes import DEFAULT_SANDBOX, Sandbox
 from engine.errors import EngineError, InputError
 from engine.processes import pools
 from engine.settings import load_settings
@@ -20,7 +21,7 @@ from engine.store import keys
 
 if TYPE_CHECKING:
     from engine.core.advance import Outcome
-    from engine.core.events import Options, Sandbox
+    from engine.core.events import Options
     from engine.core.run import Run
     from engine.core.task import Task
     from engine.store import Entry, Store, Summary
@@ -62,7 +63,7 @@ class Client:
         *tasks: StrPath,
         model: str | None = None,
         replay: StrPath | None = None,
-        sandbox: Sandbox = "bubblewrap",
+        sandbox: Sandbox = DEFAULT_SANDBOX,
     ) -> list[str]:
         """Queue one run for each task file, and return their ids. If any file is bad, none is queued."""
         queue = self._queue_for(len(tasks) or 1)

@@ -9,11 +9,12 @@ from engine.core.chat import Message, Request, Role
 from engine.core.events import Options
 from engine.core.frozen import Frozen
 from engine.core.memory_log import MemoryBlobs
+from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import EngineError, Halt
 from engine.llm import connect, redact, require_model
 from engine.llm.replies import UnusableReply, parse, sketch, strict_schema
+from engine.sandbox import sandbox_problem
 from engine.wiring import Wiring
-from engine.workspace import sandbox_problem
 
 Health = Literal["ok", "warning", "problem"]
 
@@ -56,8 +57,8 @@ def _server(client: Client) -> Iterator[tuple[Health, str]]:
 
 
 def _sandbox(client: Client) -> Iterator[tuple[Health, str]]:
-    problem = sandbox_problem(client.settings.home)
-    yield ("problem", problem) if problem else ("ok", "Commands run in bubblewrap.")
+    problem = sandbox_problem(client.settings.home, DEFAULT_SANDBOX)
+    yield ("problem", problem) if problem else ("ok", f"Commands run in {DEFAULT_SANDBOX}.")
 
 
 def _models(client: Client, options: Options) -> Iterator[tuple[Health, str]]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from engine.core.events import Options, Sandbox, Submitted
+from engine.core.events import Options, Submitted
 from engine.core.kinds import KINDS
+from engine.core.sandboxes import Sandbox
 from engine.errors import InputError
 from engine.files.task import LoadedTask, load_task
 from engine.llm import require_model
@@ -60,8 +61,8 @@ def prepare(
     if not settings.redis_url:  # Shared workers have their own model and sandbox.
         if not replay:
             require_model(settings, submission.options)
-        if sandbox != "none" and any(KINDS[loaded.task.kind].has_repository for loaded in submission.tasks):
-            _require_sandbox(settings.home)
+        if any(KINDS[loaded.task.kind].has_repository for loaded in submission.tasks):
+            _require_sandbox(settings.home, sandbox)
     return submission
 
 
@@ -71,10 +72,10 @@ def known_sandbox(name: Sandbox) -> Sandbox:
     return name
 
 
-def _require_sandbox(home: Path) -> None:
-    from engine.workspace import sandbox_problem
+def _require_sandbox(home: Path, name: Sandbox) -> None:
+    from engine.sandbox import sandbox_problem
 
-    if problem := sandbox_problem(home):
+    if problem := sandbox_problem(home, name):
         raise NoSandbox(
             f"{problem}\nWith `--sandbox none`, a model's commands run with all of your own rights."
         )

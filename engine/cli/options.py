@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import engine
+from engine.core import sandboxes
 from engine.errors import EngineError, InputError
 from engine.present.text import one_line
 
@@ -42,7 +43,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON on standard outpu
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run to the workers.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model, in place of ENGINE_MODEL.")]
 Sandbox = Annotated[
-    Literal["bubblewrap", "none"] | None,
+    sandboxes.Sandbox | None,
     typer.Option(help="With `none`, commands run with all of your rights."),
 ]
 

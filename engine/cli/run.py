@@ -10,6 +10,7 @@ import typer
 import engine
 from engine.cli.options import Detach, Json, Model, Sandbox, as_typed, group
 from engine.cli.output import out, say
+from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import InputError
 
 commands, command = group("Run")
@@ -32,7 +33,7 @@ def submit(
         _check_recording(record, alone=len(tasks) == 1 and not detach)
     client = engine.Client()
     try:
-        run_ids = client.submit(*tasks, model=model, replay=replay, sandbox=sandbox or "bubblewrap")
+        run_ids = client.submit(*tasks, model=model, replay=replay, sandbox=sandbox or DEFAULT_SANDBOX)
     except NoSandbox as problem:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise

@@ -12,17 +12,17 @@ from engine.core.machine import State, Trigger
 from engine.core.probe.claim import Claim
 from engine.core.probe.ledger import Ledger, ResumePacket
 from engine.core.research.events import LookedUp, ResearchEvent
+from engine.core.sandboxes import DEFAULT_SANDBOX
+from engine.core.sandboxes import Sandbox as Sandbox
 from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
 from engine.core.task import Access, Task
-
-Sandbox = Literal["bubblewrap", "none"]
 
 
 class Options(Frozen):
     """What the submitter chose besides the task."""
 
     model: str | None = None
-    sandbox: Sandbox = "bubblewrap"
+    sandbox: Sandbox = DEFAULT_SANDBOX
     replay: str | None = None
     """The blob that holds scripted replies."""
 
