@@ -6,10 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from random import Random
 
 from engine.causes import Cause
 from engine.core import events, steering
@@ -29,6 +26,9 @@ from workers.in_process import services_for, take_steps
 
 FILES = {"a.cfg": "state: broken\n", "b.cfg": "state: intact\n", "tests/expect": "fixed\n"}
 VERIFY = "grep -f tests/expect a.cfg"
+EXAMPLES = 300
+MOST_MOVES = 2
+"""How often the user steers one run."""
 MOST_STEPS = 300
 """Far more than one allowance of this task can take."""
 
@@ -37,67 +37,83 @@ def holds(word, path):
     return f"cat {path}; grep -q {word} {path} || {{ echo lacks {word}; test; }}"
 
 
-def mostly(common, rare):
-    return st.integers(0, 9).flatmap(lambda n: rare if n == 9 else common)
-
-
-one_of = st.sampled_from
 WORDS = ["fixed", "fixed tidy", "tidy", "intact", "broken"]
-PATHS = mostly(one_of(["a.cfg", "b.cfg"]), one_of(["tests/expect", "auth.cfg", "../out", "conftest.py"]))
-COMMANDS = one_of(
-    [holds("tidy", "a.cfg"), holds("intact", "b.cfg"), holds("fixed", "a.cfg"), "echo lacks; exit 1"]
-)
-NOISE = st.text(max_size=20) | one_of(
-    [{}, {"answer": []}, say.look("a.cfg"), Halt(Cause.PROVIDER_BUSY, what="Down"), Interrupted()]
-)
-DOUBTS = st.builds(
-    say.accused,
-    st.just("A defect."),
-    one_of(say.CLASSES),
-    path=one_of(["a.cfg", "<plan>"]),
-    quote=one_of([None, "state:", "invented"]),
-    command=st.none() | COMMANDS | st.just(holds("tidy", "a.cfg")),
-    prediction=mostly(st.just("lacks"), st.none()),
-    mark=mostly(st.just("issue"), one_of(["pass", "watchlist"])),
-    level=mostly(st.just("unit"), st.just("plan")),
-    proposed_action=one_of(["patch_plan", "add_test", "split_unit", "no_change"]),
-    question=mostly(st.none(), st.just("Which?")),
-)
-EDITS = st.one_of(
-    st.just(say.write("a.cfg", "state: fixed\n")),
-    st.builds(say.write, PATHS, one_of(WORDS).map("state: {}\n".format)),
-    st.builds("echo state: {} > {}".format, one_of(WORDS), PATHS).map(say.shell),
-    mostly(st.just(say.write("a.cfg", "state: fixed tidy\n")), PATHS.map(say.delete)),
-)
-TURNS = mostly(
-    st.builds(
-        lambda edits, ends: {"actions": edits, "finished": ends},
-        st.lists(EDITS, min_size=1, max_size=2),
-        mostly(st.just(True), st.just(False)),
-    ),
-    st.builds(say.obstacle, st.just("No."), PATHS, one_of(["state:", "invented"]), one_of(["unit", "plan"])),
-)
+COMMANDS = [holds("tidy", "a.cfg"), holds("intact", "b.cfg"), holds("fixed", "a.cfg"), "echo lacks; exit 1"]
+CHARACTERS = 'az09 \n\0\\{}[]":,<`é好😀'
 
 
-def replies(request, run):
-    prompt = "\n".join(message.text for message in request.messages)
-    if request.role == "planner":
-        covers = mostly(st.just([requirement.id for requirement in run.requirements]), st.just([]))
-        files = st.lists(PATHS, max_size=1).map(lambda more: ["a.cfg", *more])
-        units = st.builds(say.unit, one_of("ABCDEF"), files, mostly(st.just("true"), COMMANDS), covers)
-        return st.lists(units, min_size=1, max_size=3).map(
-            lambda units: say.plan(f"{request.ordinal}", *units)
+class Chance(Random):
+    """Replies that are mostly sensible, so that runs get far, and now and then anything but."""
+
+    def rarely(self):
+        return self.random() < 0.1
+
+    def mostly(self, common, *rare):
+        return self.choice(rare) if self.rarely() else common
+
+    def some(self, make, least, most):
+        return [make() for _ in range(self.randint(least, most))]
+
+    def path(self):
+        return self.mostly(
+            self.choice(["a.cfg", "b.cfg"]), "tests/expect", "auth.cfg", "../out", "conftest.py"
         )
-    if request.role == "verifier":
-        words = ["required", "forbidden", "unspecified"] if '"required"' in prompt else ["no", "yes"]
-        return one_of([words[0], *words, "unsure"]).map(say.verdict)
-    if request.role == "critic" and "# Suspicions" in prompt:
-        name = run.ledgers[-1].with_status(Status.SUSPICION)[0].id
-        return DOUBTS.map(lambda doubt: {"answer": [{**doubt, "id": name}]})
-    if request.role == "critic":
-        most = 1 if run.gate == "plan" else 2
-        return st.lists(DOUBTS, min_size=most - 1, max_size=most).map(lambda doubts: say.ledger(*doubts))
-    return TURNS
+
+    def noise(self):
+        text = "".join(self.choices(CHARACTERS, k=self.randint(0, 20)))
+        faults = [Halt(Cause.PROVIDER_BUSY, what="Down"), Interrupted()]
+        return self.choice([text, self.choice([{}, {"answer": []}, say.look("a.cfg"), *faults])])
+
+    def unit(self, run):
+        covers = self.mostly([requirement.id for requirement in run.requirements], [])
+        files = ["a.cfg", *self.some(self.path, 0, 1)]
+        return say.unit(self.choice("ABCDEF"), files, self.mostly("true", *COMMANDS), covers)
+
+    def doubt(self):
+        return say.accused(
+            "A defect.",
+            self.choice(say.CLASSES),
+            path=self.choice(["a.cfg", "<plan>"]),
+            quote=self.choice([None, "state:", "invented"]),
+            command=self.choice([None, self.choice(COMMANDS), holds("tidy", "a.cfg")]),
+            prediction=self.mostly("lacks", None),
+            mark=self.mostly("issue", "pass", "watchlist"),
+            level=self.mostly("unit", "plan"),
+            proposed_action=self.choice(["patch_plan", "add_test", "split_unit", "no_change"]),
+            question=self.mostly(None, "Which?"),
+        )
+
+    def edit(self):
+        path, word = self.path(), self.choice(WORDS)
+        edits = [
+            say.write("a.cfg", "state: fixed\n"),
+            say.write(path, f"state: {word}\n"),
+            say.shell(f"echo state: {word} > {path}"),
+            self.mostly(say.write("a.cfg", "state: fixed tidy\n"), say.delete(path)),
+        ]
+        return self.choice(edits)
+
+    def turn(self):
+        if self.rarely():
+            quote, level = self.choice(["state:", "invented"]), self.choice(["unit", "plan"])
+            return say.obstacle("No.", self.path(), quote, level)
+        return {"actions": self.some(self.edit, 1, 2), "finished": not self.rarely()}
+
+    def reply(self, request, run):
+        if self.rarely():
+            return self.noise()
+        prompt = "\n".join(message.text for message in request.messages)
+        if request.role == "planner":
+            return say.plan(f"{request.ordinal}", *self.some(lambda: self.unit(run), 1, 3))
+        if request.role == "verifier":
+            words = ["required", "forbidden", "unspecified"] if '"required"' in prompt else ["no", "yes"]
+            return say.verdict(self.choice([words[0], *words, "unsure"]))
+        if request.role == "critic" and "# Suspicions" in prompt:
+            return {"answer": [{**self.doubt(), "id": run.ledgers[-1].with_status(Status.SUSPICION)[0].id}]}
+        if request.role == "critic":
+            most = 1 if run.gate == "plan" else 2
+            return say.ledger(*self.some(self.doubt, most - 1, most))
+        return self.turn()
 
 
 class Project:
@@ -110,7 +126,7 @@ class Project:
             MemoryBlobs(),
         )
         self.base = capture(str(self.repo), self.settings.home, self.blobs)
-        self.workspace = services_for(self.submit(Task(goal="")), self.settings, Script()).workspace
+        self.workspace = services_for(self.submit(Task(goal="")), self.settings).workspace
         run = cache(self.workspace.run)
         self.workspace.run = lambda snapshot, commands, **how: run(snapshot, tuple(commands), **how)
         self.passes = cache(self._passes)
@@ -140,15 +156,19 @@ class CheckedLog(MemoryLog):
             self.unchecked.append((before, event, self.run))
 
 
-class AnyRun(RuleBasedStateMachine):
-    def __init__(self, project, reached):
-        super().__init__()
-        self.project, self.reached, self.passes = project, reached, project.passes
+class AnyRun:
+    def __init__(self, project, reached, chance):
+        self.project, self.reached, self.passes, self.chance = project, reached, project.passes, chance
 
-    @initialize(data=st.data(), risk=one_of(["auto", "high"]), verifier=mostly(st.just(True), st.just(False)))
-    def submit(self, data, risk, verifier):
+    def play(self):
+        self.submit(risk=self.chance.choice(["auto", "high"]), verifier=not self.chance.rarely())
+        for _ in range(MOST_MOVES):
+            if self.log.run.block:
+                self.steer(self.chance.choice(["resume", "resume", "answer", "dismiss", "widen"]))
+
+    def submit(self, risk, verifier):
         def reply(request):
-            return data.draw(mostly(replies(request, self.log.run), NOISE))
+            return self.chance.reply(request, self.log.run)
 
         budget = {"plan_versions": 3, "attempts": 2, "repairs": 2, "turns": 3, "looks": 1, "retries": 1}
         task = {
@@ -172,8 +192,11 @@ class AnyRun(RuleBasedStateMachine):
         while self.log.run.live:
             with suppress(Interrupted):
                 take_steps(self.log, self.services, watch)
+        for before, event, after in self.log.unchecked:
+            self.check_event(before, event, after)
+        self.log.unchecked.clear()
+        self.check_end(self.log.run)
 
-    @rule(move=one_of(["resume", "resume", "answer", "dismiss", "widen"]))
     def steer(self, move):
         run = self.log.run
         grants = {
@@ -182,17 +205,8 @@ class AnyRun(RuleBasedStateMachine):
             "dismiss": {"dismiss": [issue.finding.id for issue in run.issues]},
             "widen": {"write_scope": ["*.cfg"]},
         }[move]
-        if run.block:
-            self.log.append(advance(run, steering.resume(run, **grants)))
-            self.work()
-
-    @invariant()
-    def the_promises_hold(self):
-        if self.log.unchecked:
-            for before, event, after in self.log.unchecked:
-                self.check_event(before, event, after)
-            self.log.unchecked.clear()
-            self.check_end(self.log.run)
+        self.log.append(advance(run, steering.resume(run, **grants)))
+        self.work()
 
     def check_event(self, before, each, after):
         self.reached[each.decision.value if isinstance(each, events.Decided) else after.status] += 1
@@ -233,16 +247,10 @@ class AnyRun(RuleBasedStateMachine):
 
 
 def test_the_promises_hold_for_arbitrary_replies(tmp_path):
-    quick = settings(
-        max_examples=200,
-        stateful_step_count=3,
-        deadline=None,
-        database=None,
-        phases=[Phase.generate],  # Shrinking would replay whole runs for minutes.
-        suppress_health_check=list(HealthCheck),
-    )
     project, reached = Project(tmp_path), Counter()
-    run_state_machine_as_test(seed(20261225)(lambda: AnyRun(project, reached)), settings=quick)
+    for seed in range(EXAMPLES):
+        print(f"seed {seed}")  # The last one that pytest shows is the one that failed.
+        AnyRun(project, reached, Chance(seed)).play()
     assert reached.keys() >= {"done", "blocked", "patch_plan", "repair", "split", "needs_evidence"}, (
         "the runs got nowhere"
     )
