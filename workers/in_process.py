@@ -1,17 +1,24 @@
 """Advancing a run in this process: the same states as under a worker, with no Redis, lease or queue."""
 
 from collections.abc import Callable
+from threading import Event
+from typing import TYPE_CHECKING
 
 import states
 from engine import llm
-from engine.core.ports import Model, RunLog
+from engine.core.ports import RunLog
 from engine.core.run import Run
 from engine.settings import Settings
 from engine.workspace import Workspace
 from states import Services
 
+if TYPE_CHECKING:
+    from redis import Redis
 
-def services_for(log: RunLog, settings: Settings, model: Model | None = None) -> Services:
+
+def services_for(
+    log: RunLog, settings: Settings, redis: "Redis | None" = None, stop: Event | None = None
+) -> Services:
     run, workspace = log.run, None
     if run.base:
         workspace = Workspace(
@@ -21,8 +28,9 @@ def services_for(log: RunLog, settings: Settings, model: Model | None = None) ->
             run_id=run.id,
             task=run.task,
             sandbox=run.options.sandbox,
+            stop=stop,
         )
-    return Services(model or llm.connect(settings, run.options, log.blobs), workspace, None, settings)
+    return Services(llm.connect(settings, run.options, log.blobs, stop), workspace, redis, settings, stop)
 
 
 def take_steps(log: RunLog, services: Services, until: Callable[[Run], object] = lambda _: False) -> Run:

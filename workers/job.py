@@ -10,7 +10,6 @@ from contextvars import ContextVar
 from redis import RedisError
 from rq import get_current_job
 
-import states
 from engine import llm
 from engine.causes import Cause
 from engine.core.advance import Outcome, advance, fail, halt
@@ -22,7 +21,7 @@ from engine.store import Store, codec
 from engine.store.link import Unavailable
 from engine.store.log import LEASE_SECONDS, LeasedLog, load
 from engine.workspace import Workspace
-from workers.in_process import take_steps
+from workers.in_process import services_for, take_steps
 from workers.pool import Pool
 
 SLICE_SECONDS = 5
@@ -76,8 +75,9 @@ class JobRunner:
         workspace = None
         try:
             self._admit(log)
-            workspace = self._workspace(log)
-            self._take_steps(log, workspace)
+            services = services_for(log, self.settings, self.store.redis, log.stop)
+            workspace = services.workspace
+            take_steps(log, services)
         except (Interrupted, Unavailable, RedisError) as error:
             raise Interrupted from error
         except Exception as error:
@@ -93,28 +93,6 @@ class JobRunner:
             raise Halt(Cause.WORKERS_DIED, count=log.deaths, state=log.run.state)
         if log.run.options.sandbox == "none" and not self.pool.allow_unsandboxed:
             raise Halt(Cause.SANDBOX_REQUIRED)
-
-    def _workspace(self, log: LeasedLog) -> Workspace | None:
-        run = log.run
-        if run.base is None:
-            return None
-        return Workspace(
-            run.base,
-            home=self.settings.home,
-            blobs=log.blobs,
-            run_id=run.id,
-            task=run.task,
-            sandbox=run.options.sandbox,
-            stop=log.stop,
-        )
-
-    def _take_steps(self, log: LeasedLog, workspace: Workspace | None) -> None:
-        settings = self.settings
-        model = llm.connect(settings, log.run.options, log.blobs, log.stop)
-        services = states.Services(
-            model=model, workspace=workspace, redis=self.store.redis, settings=settings, stop=log.stop
-        )
-        take_steps(log, services)
 
     def _outcome_of(self, error: Exception, run: Run) -> Outcome:
         settings = self.settings
