@@ -24,9 +24,9 @@ from typing import Any
 from benchmarks import workload
 from engine import Client
 from engine.core.events import ModelReplied
-from engine.store import Entry, keys
+from engine.store import keys
 from engine.store.blobs import name_of
-from engine.store.log import LEASE_SECONDS
+from engine.store.log import LEASE_SECONDS, Entry
 from tests.store.support import pids, processes
 from tests.support.model_server import ModelServer
 from workers.job import DEATHS

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from engine.core.events import Options
     from engine.core.run import Run
     from engine.core.task import Task
-    from engine.store import Entry, Store, Summary
+    from engine.store.log import Entry
+    from engine.store.runs import Store, Summary
     from engine.view import RunView
     from engine.workspace import Applied, Workspace
 
@@ -171,7 +172,7 @@ class Client:
 
     def work(self, count: int = 1, *, allow_unsandboxed: bool = False) -> int:
         """Serve the shared queue until SIGTERM or SIGINT. Returns an exit code."""
-        from engine.store import open_store
+        from engine.store.runs import open_store
 
         with closing(open_store(self.settings)):  # A wrong URL is an error here, not a worker's long wait.
             return pools.serve(self.settings, keys.SHARED_QUEUE, count, allow_unsandboxed=allow_unsandboxed)
@@ -185,7 +186,7 @@ class Client:
 
     @cached_property
     def store(self) -> Store:
-        from engine.store import open_store
+        from engine.store.runs import open_store
 
         return open_store(self.settings)
 

@@ -12,7 +12,8 @@ from engine.core.memory_log import MemoryBlobs
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import EngineError, Halt
 from engine.llm import connect, redact, require_model
-from engine.llm.replies import UnusableReply, parse, sketch, strict_schema
+from engine.llm.replies import UnusableReply, parse
+from engine.llm.shapes import sketch, strict_schema
 from engine.sandbox import sandbox_problem
 from engine.wiring import Wiring
 

@@ -15,7 +15,7 @@ from engine.llm.replay import read_script
 from engine.settings import Settings
 
 if TYPE_CHECKING:
-    from engine.store import Store
+    from engine.store.runs import Store
 
 
 class NoSandbox(InputError):

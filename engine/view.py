@@ -8,7 +8,7 @@ from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import Run, RunStatus
 from engine.core.task import KindName, Requirement
-from engine.research import report_text
+from engine.research.report import report_text
 
 
 class PlanView(Plan):

@@ -13,7 +13,8 @@ from engine.core import chat
 from engine.core.chat import Message, Reply
 from engine.core.snapshot import BASE, SnapshotId
 from engine.errors import Halt
-from engine.llm.replies import UnusableReply, parse, sketch
+from engine.llm.replies import UnusableReply, parse
+from engine.llm.shapes import sketch
 from states.prompts import opening
 from states.tools import Tools
 

@@ -26,7 +26,7 @@ from engine.core.task import Access
 from engine.errors import IllegalMove
 from engine.llm import redact
 from engine.llm.context import estimate_tokens, fit
-from engine.llm.replies import strict_schema
+from engine.llm.shapes import strict_schema
 from engine.settings import Settings
 from engine.workspace import Workspace
 from states.prompts import wording

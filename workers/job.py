@@ -17,9 +17,10 @@ from engine.core.kinds import KINDS
 from engine.core.run import Run
 from engine.errors import EngineError, Halt, Interrupted
 from engine.settings import Settings
-from engine.store import Store, codec
+from engine.store import codec
 from engine.store.link import Unavailable
 from engine.store.log import LEASE_SECONDS, LeasedLog, load
+from engine.store.runs import Store
 from engine.workspace import Workspace
 from workers.in_process import services_for, take_steps
 from workers.pool import Pool

@@ -15,8 +15,9 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from engine.settings import Settings
-from engine.store import Store, embedded, link
+from engine.store import embedded, link
 from engine.store.link import Unavailable
+from engine.store.runs import Store
 from workers import job
 from workers.heartbeat import Heartbeat
 from workers.pool import Pool

@@ -12,7 +12,8 @@ from engine.core.frozen import digest
 from engine.core.research.conclusions import Conclusion
 from engine.core.research.findings import ResearchFinding
 from engine.llm.client import LiveModel
-from engine.llm.replies import UnusableReply, strict_schema
+from engine.llm.replies import UnusableReply
+from engine.llm.shapes import strict_schema
 from engine.settings import Settings
 from states.conversation import understand
 from states.research.roles.judge import COMPARER, Comparison

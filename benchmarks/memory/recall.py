@@ -13,7 +13,7 @@ from engine.processes import pools
 from engine.research.memory import Memory
 from engine.research.recall import Embedder, recall
 from engine.settings import load_settings
-from engine.store import open_store
+from engine.store.runs import open_store
 
 Row = dict[str, str]
 

@@ -30,7 +30,8 @@ from engine.core.snapshot import BASE, CommandResult
 from engine.core.task import Task
 from engine.processes import pools
 from engine.settings import Settings, load_settings
-from engine.store import Store, keys, open_store
+from engine.store import keys
+from engine.store.runs import Store, open_store
 from workers.pool import Pool
 from workers.worker import Worker
 

@@ -18,9 +18,9 @@ from benchmarks.speed.harness import ENGINE, cpu_seconds, parser, print_machine,
 from engine import Client
 from engine.core.events import Submitted
 from engine.core.fold import fold, start
-from engine.store import Store, keys, log
+from engine.store import keys, log
 from engine.store.blobs import RunBlobs
-from engine.store.runs import create_command
+from engine.store.runs import Store, create_command
 from tests.store.support import pids, until
 from tests.support.model_server import ModelServer
 

@@ -20,7 +20,7 @@ def dashboard(
     ] = None,
 ) -> None:
     """Serve pages that follow and steer runs, with the RQ dashboard beside them, until interrupted."""
-    from engine.web import Dashboard
+    from engine.web.server import Dashboard
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     served = Dashboard(engine.Client(), port)

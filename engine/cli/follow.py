@@ -15,7 +15,7 @@ from engine.core.run import Run
 from engine.present import story
 from engine.present.dossier import Dossier
 from engine.present.text import BLANK, Row
-from engine.store import Entry
+from engine.store.log import Entry
 
 EXIT_CODES = {"done": 0, "queued": 0, "running": 0, "blocked": 3, "failed": 1, "cancelled": 1}
 

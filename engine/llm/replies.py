@@ -8,9 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from engine.llm.complaints import complaint
-from engine.llm.shapes import sketch, strict_schema
-
-__all__ = ["DECODER", "UnusableReply", "parse", "sketch", "strict_schema"]
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -20,10 +20,10 @@ from engine.core.snapshot import BASE, CommandResult
 from engine.errors import EngineError, Halt, InputError
 from engine.present import advice
 from engine.present.excerpt import Excerpt, SourceLine, around
-from engine.research import report_text
+from engine.research.report import report_text
 
 if TYPE_CHECKING:
-    from engine.store import Entry
+    from engine.store.log import Entry
     from engine.workspace import Workspace
 
 T = TypeVar("T")

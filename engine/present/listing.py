@@ -4,8 +4,9 @@ from typing import Any
 
 from engine.api import Client
 from engine.core.events import Submitted
-from engine.store import Summary, codec, keys
+from engine.store import codec, keys
 from engine.store.blobs import RunBlobs
+from engine.store.runs import Summary
 
 
 def listing(client: Client, limit: int | None = None) -> list[tuple[Summary, bool]]:

@@ -22,7 +22,7 @@ from engine.processes import locks
 from engine.store import embedded, keys, log
 from engine.store.blobs import RunBlobs
 from engine.store.link import KEPT, READ_SECONDS, Link, Unavailable, connect, stamp
-from engine.store.log import Entry as Entry
+from engine.store.log import Entry
 
 if TYPE_CHECKING:
     from engine.settings import Settings

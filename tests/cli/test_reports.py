@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from engine.errors import InputError
 from engine.present import markdown, pages
 from engine.present.dossier import Dossier
-from engine.research import report_text
+from engine.research.report import report_text
 from tests.cli import scenes
 
 revised = scenes.shared(lambda _: scenes.example("real-defect"))

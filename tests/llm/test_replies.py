@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pydantic import Field, field_validator
 
 from engine.core.frozen import Frozen
-from engine.llm.replies import UnusableReply, parse, sketch, strict_schema
+from engine.llm.replies import UnusableReply, parse
+from engine.llm.shapes import sketch, strict_schema
 
 
 class One(Frozen):

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 import engine
-from engine.research import report_text
+from engine.research.report import report_text
 from tests.cli import scenes
 from tests.manual.pages import PAGES
 

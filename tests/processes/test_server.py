@@ -12,7 +12,7 @@ import pytest
 from engine.errors import EngineError
 from engine.processes import pools
 from engine.processes.server import find_server
-from engine.store import open_store
+from engine.store.runs import open_store
 from tests.store.support import pids, processes, replied, submit, until
 from tests.support.leases import open_log
 
@@ -113,7 +113,8 @@ def test_starting_workers_does_not_wait_for_heavy_imports():
     code = """
 import sys, engine.api, engine.processes.server
 assert not {"redis", "rq", "openai"} & set(sys.modules)
-from engine.store import Store, archive
+from engine.store.runs import Store
+from engine.store import archive
 assert not {"rq", "openai"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
@@ -124,7 +125,8 @@ import contextlib, os, pathlib, sys
 from engine.errors import EngineError
 from engine.settings import load_settings
 from engine.processes import pools
-from engine.store import link, open_store
+from engine.store import link
+from engine.store.runs import open_store
 from tests.store.support import submit
 
 link.PATIENCE_SECONDS = 0.2

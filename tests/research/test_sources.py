@@ -18,7 +18,7 @@ from engine.research.extract import Unreadable, extract
 from engine.research.fetch import Limits, fetch, is_public
 from engine.research.library import Library
 from engine.settings import load_settings
-from engine.store import Store
+from engine.store.runs import Store
 from tests.support.bench import write_files
 from tests.support.research import pdf, site
 

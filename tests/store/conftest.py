@@ -3,7 +3,7 @@ import pytest
 
 from engine.processes import pools
 from engine.settings import load_settings
-from engine.store import Store, open_store
+from engine.store.runs import Store, open_store
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,10 @@ import pytest
 
 from engine.core import steering
 from engine.errors import EngineError, InputError
-from engine.research import report_text
-from engine.store import Store, keys
+from engine.research.report import report_text
+from engine.store import keys
 from engine.store.archive import export_runs, import_runs
+from engine.store.runs import Store
 from tests.store.support import block, replied, submit, waiting
 from tests.support.leases import open_log
 

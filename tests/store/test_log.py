@@ -9,8 +9,9 @@ from engine.core import steering
 from engine.core.advance import Outcome
 from engine.core.events import Options
 from engine.errors import EngineError, InputError, Interrupted
-from engine.store import Store, keys
+from engine.store import keys
 from engine.store.log import LeasedLog, load
+from engine.store.runs import Store
 from tests.store.support import QUEUE, block, replied, submit, waiting
 from tests.support.leases import open_log
 

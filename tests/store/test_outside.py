@@ -6,7 +6,7 @@ import pytest
 from redis import Redis
 
 from engine.errors import EngineError, InputError
-from engine.store import open_store
+from engine.store.runs import open_store
 from tests.store.support import free_port, outside_server, processes, replied, submit
 from tests.support.leases import open_log
 

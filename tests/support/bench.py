@@ -8,7 +8,7 @@ from engine.core import events, steering
 from engine.core.chat import Profile, Reply, Usage
 from engine.core.task import Task
 from engine.settings import load_settings
-from engine.store import Store
+from engine.store.runs import Store
 from engine.workspace import Workspace, capture
 from states import Services
 from tests.support.leases import open_log

@@ -12,7 +12,7 @@ from engine.core.research.conclusions import Lesson, Statement
 from engine.core.task import Task
 from engine.research.memory import Memory
 from engine.settings import load_settings
-from engine.store import Store
+from engine.store.runs import Store
 from tests.support.bench import Bench, Script, write_files
 from tests.support.replies import ledger
 

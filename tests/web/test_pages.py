@@ -11,8 +11,7 @@ from rq.serializers import JSONSerializer
 from engine.core.kinds import KINDS
 from engine.errors import InputError
 from engine.present import diagram
-from engine.web import Dashboard
-from engine.web.server import create_app
+from engine.web.server import Dashboard, create_app
 from tests.cli import scenes
 
 TOKEN = "the-token"

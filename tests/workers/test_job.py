@@ -12,7 +12,8 @@ from engine.core import steering
 from engine.core.events import Options
 from engine.errors import EngineError
 from engine.processes import pools
-from engine.store import Store, keys
+from engine.store import keys
+from engine.store.runs import Store
 from engine.workspace.garbage import run_folder
 from tests.store.support import QUEUE, submit, waiting
 from tests.store.test_leases import EXPIRED, lease

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from engine.core.research.events import ResearchEvent
 from engine.errors import Interrupted
 from engine.llm.context import prompt_tokens
-from engine.research import citations, report_text
+from engine.research import citations
+from engine.research.report import report_text
 from engine.settings import load_settings
 from tests.support.replies import accused, ledger, verdict
 from tests.support.research import PASS, found, lead, outline, pdf, report, site

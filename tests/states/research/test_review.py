@@ -9,8 +9,8 @@ from engine.core.research.conclusions import Lesson, Statement
 from engine.core.research.events import Remembered, ReportDrafted
 from engine.core.research.findings import Report
 from engine.errors import IllegalMove, Interrupted
-from engine.research import report_text
 from engine.research.memory import Memory
+from engine.research.report import report_text
 from engine.store.log import LeasedLog
 from engine.view import RunView
 from tests.support.replies import ledger
