@@ -12,16 +12,10 @@ from engine.store.runs import Summary
 def listing(client: Client, limit: int | None = None) -> list[tuple[Summary, bool]]:
     """The newest runs first, each with whether its replies are scripted, which its first event tells."""
     store, summaries = client.store, client.runs(limit)
-
-    def first_events() -> list[Any]:
-        with store.redis.pipeline(transaction=False) as pipeline:
-            for summary in summaries:
-                pipeline.xrange(keys.log(summary.run_id), count=1)
-            return pipeline.execute()
+    firsts = store.link.for_each(summaries, lambda pipe, run: pipe.xrange(keys.log(run.run_id), count=1))
 
     def is_scripted(run_id: str, rows: Any) -> bool:
         events = codec.decode(run_id, [fields[b"event"] for _, fields in rows], RunBlobs(store.link))
         return any(isinstance(event, Submitted) and event.options.replay for event in events)
 
-    firsts = zip(summaries, store.link.call(first_events), strict=True)
-    return [(summary, is_scripted(summary.run_id, rows)) for summary, rows in firsts]
+    return [(run, is_scripted(run.run_id, rows)) for run, rows in zip(summaries, firsts, strict=True)]

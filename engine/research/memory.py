@@ -41,14 +41,14 @@ def indexed(statement: Statement) -> list[str]:
 class Memory:
     def __init__(self, redis: Redis, name: str) -> None:
         self.name = name
-        self._link = Link(redis)
+        self.link = Link(redis)
 
     def key(self, *parts: str) -> str:
         return ":".join(("engine:memory", self.name, *parts))
 
     def call(self, action: Callable[[Any], T]) -> T:
         """Do something with Redis that is safe to repeat."""
-        return self._link.call(lambda: action(self._link.redis))
+        return self.link.call(lambda: action(self.link.redis))
 
     def size(self) -> int:
         """Conclusions of every status. Their ids run from C1 to this number."""

@@ -2,10 +2,10 @@
 
 import heapq
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from engine import llm
 from engine.core.research.conclusions import Conclusion
@@ -51,7 +51,7 @@ def recall(
 def _by_words(memory: Memory, size: int, text: str, most: int) -> list[Conclusion]:
     """BM25. The rarest terms choose a shortlist, and every term then scores it."""
     words = list(dict.fromkeys(terms(text)))
-    counts = _for_each(memory, words, lambda pipe, term: pipe.zcard(memory.key("term", term)))
+    counts = memory.link.for_each(words, lambda pipe, term: pipe.zcard(memory.key("term", term)))
     rarest = sorted((count, term) for count, term in zip(counts, words, strict=True) if count)
     weight = {term: math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for count, term in rarest}
     taken, left = {}, POSTINGS
@@ -59,11 +59,11 @@ def _by_words(memory: Memory, size: int, text: str, most: int) -> list[Conclusio
         if left:
             taken[term] = min(count, left)
             left -= taken[term]
-    lists = _for_each(memory, taken, lambda pipe, t: pipe.zrange(memory.key("term", t), 0, taken[t] - 1))
-    rough: dict[bytes, float] = {}
+    lists = memory.link.for_each(taken, lambda pipe, t: pipe.zrange(memory.key("term", t), 0, taken[t] - 1))
+    rough: dict[bytes, float] = defaultdict(float)
     for term, members in zip(taken, lists, strict=True):
         for member in members:
-            rough[member] = rough.get(member, 0) + weight[term]
+            rough[member] += weight[term]
     shortlist = heapq.nlargest(max(SHORTLIST, most), rough, key=rough.__getitem__)
     scored = [(_score(each, weight), each) for each in _current(memory, shortlist)]
     scored.sort(key=lambda pair: (-pair[0], int(pair[1].id[1:])))
@@ -109,22 +109,12 @@ def _signs(vector: Sequence[float]) -> bytes:
 
 def _fused(rankings: Sequence[Sequence[Conclusion]]) -> list[Conclusion]:
     """Reciprocal rank fusion."""
-    scores: dict[Conclusion, float] = {}
+    scores: dict[Conclusion, float] = defaultdict(float)
     for ranking in rankings:
         for rank, conclusion in enumerate(ranking):
-            scores[conclusion] = scores.get(conclusion, 0) + 1 / (60 + rank)
+            scores[conclusion] += 1 / (60 + rank)
     return sorted(scores, key=lambda conclusion: -scores[conclusion])
 
 
 def _current(memory: Memory, ids: Sequence[bytes]) -> list[Conclusion]:
     return [each for each in memory.many([name.decode() for name in ids]) if each.status == "current"]
-
-
-def _for_each(memory: Memory, words: Any, ask: Callable[[Any, str], object]) -> list[Any]:
-    def in_one_round_trip(redis: Any) -> list[Any]:
-        pipe = redis.pipeline(transaction=False)
-        for word in words:
-            ask(pipe, word)
-        return list(pipe.execute())
-
-    return memory.call(in_one_round_trip)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -60,6 +60,17 @@ class Link:
                 return self.redis.execute_command("EVALSHA", sha, 0, name, *arguments)  # type: ignore[no-untyped-call]
             except exceptions.NoScriptError:
                 return self.redis.eval(source, 0, name, *arguments)
+
+        return self.call(run)
+
+    def for_each(self, items: Collection[T], ask: Callable[[Any, T], object]) -> list[Any]:
+        """What Redis answers for each item, in one round trip. `ask` is given the pipeline."""
+
+        def run() -> list[Any]:
+            with self.redis.pipeline(transaction=False) as pipeline:
+                for item in items:
+                    ask(pipeline, item)
+                return pipeline.execute()
 
         return self.call(run)
 

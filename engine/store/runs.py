@@ -132,14 +132,10 @@ class Store:
     def summaries(self, limit: int | None = None) -> list[Summary]:
         """The newest runs first. No log is read."""
         run_ids = self._newest(limit)
-
-        def fetch() -> list[Any]:
-            with self.redis.pipeline(transaction=False) as pipeline:
-                for run_id in run_ids:
-                    pipeline.hmget(keys.run(run_id), Summary._fields[1:])
-                return pipeline.execute()
-
-        rows = zip(run_ids, self.link.call(fetch), strict=True)
+        fields = self.link.for_each(
+            run_ids, lambda pipe, name: pipe.hmget(keys.run(name), Summary._fields[1:])
+        )
+        rows = zip(run_ids, fields, strict=True)
         return [_summary(run_id, [value.decode() for value in row]) for run_id, row in rows if row[0]]
 
     def steer(
