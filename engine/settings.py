@@ -43,6 +43,10 @@ class Settings(SettingsFile):
     def file(self) -> Path:
         return self.home / "settings.yaml"
 
+    @property
+    def embedding_model(self) -> str | None:
+        return self.embeddings.model if self.embeddings and not self.embeddings.off else None
+
     def switched_off(self, role: Role) -> bool:
         chosen = self.roles.get(role)
         return role == "verifier" and (self.verifier == "none" or bool(chosen and chosen.off))

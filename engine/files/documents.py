@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from unicodedata import normalize
@@ -14,25 +13,18 @@ from pydantic_core import ErrorDetails
 
 from engine.errors import InputError
 from engine.files import scalars
-from engine.files.text import read_text
-from engine.files.tree import MAX_BYTES, QUOTE_IT, Fault, Node, parse_tree, slip_in
+from engine.files.tree import QUOTE_IT, Fault, Node, parse_tree, slip_in
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]
 MAX_PROBLEMS = 10
 
 
-def load_document(path: Path, model: type[M], *, prose: Collection[str] = ()) -> M:
-    return parse_document(read_text(path, MAX_BYTES), model, str(path), prose=prose)
-
-
-def parse_document(text: str, model: type[M], name: str, *, prose: Collection[str] = ()) -> M:
-    """`prose` names the keys that hold sentences, where a colon or a # is likely part of the text."""
-    return Document(text, name, prose).read(model)
-
-
 class Document:
-    """One file being read. It keeps each value's line, so that later checks can point at it too."""
+    """One file being read. It keeps each value's line, so that later checks can point at it too.
+
+    `prose` names the keys that hold sentences, where a colon or a # is likely part of the text.
+    """
 
     def __init__(self, text: str, name: str, prose: Collection[str] = ()) -> None:
         self._source = text.removeprefix("\ufeff").replace("\r\n", "\n")

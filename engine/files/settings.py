@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 from engine.core.chat import Price, Role
 from engine.core.code.outside import OutsideExecutor
 from engine.core.frozen import Frozen, short_form
+from engine.files.text import read_text
 
 TAVILY_URL = "https://api.tavily.com"
 
@@ -146,6 +147,7 @@ class SettingsFile(Sized):
 def read_settings(path: Path) -> SettingsFile:
     if not os.path.lexists(path):
         return SettingsFile()
-    from engine.files.documents import load_document
+    from engine.files.documents import Document
+    from engine.files.tree import MAX_BYTES
 
-    return load_document(path, SettingsFile)
+    return Document(read_text(path, MAX_BYTES), str(path)).read(SettingsFile)

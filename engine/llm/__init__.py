@@ -1,12 +1,11 @@
 """Models behind any OpenAI-compatible endpoint, or behind a script. The SDK is imported on the first call."""
 
 import threading
-from collections.abc import Sequence
 from importlib import import_module
 
 from engine.core.events import Options
 from engine.core.ports import Blobs, Model
-from engine.llm.client import LiveModel, embed_texts
+from engine.llm.client import LiveModel, embed
 from engine.llm.redaction import redact
 from engine.llm.replay import ReplayModel
 from engine.llm.setup import require_model
@@ -27,13 +26,3 @@ def preload() -> None:
     # The HTTP client imports the last two on its first request.
     for module in ("engine.llm.transport", "httpcore2", "anyio._backends._asyncio"):
         import_module(module)
-
-
-def embed(
-    settings: Settings, texts: Sequence[str], stop: threading.Event | None = None
-) -> list[list[float]] | None:
-    """One vector for each text, or None when no embeddings model is set. Raises `Halt` like any call."""
-    chosen = settings.embeddings
-    if chosen is None or chosen.model is None or chosen.off:
-        return None
-    return embed_texts(settings, chosen.model, texts, stop or threading.Event())

@@ -98,9 +98,12 @@ def _usage(response: Response, request: Request, text: str, profile: Profile) ->
     return Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, usd=usd)
 
 
-def embed_texts(
-    settings: Settings, model: str, texts: Sequence[str], stop: threading.Event
-) -> list[list[float]]:
+def embed(
+    settings: Settings, texts: Sequence[str], stop: threading.Event | None = None
+) -> list[list[float]] | None:
+    """One vector for each text, or None when no embeddings model is set. Raises `Halt` like any call."""
+    if (model := settings.embedding_model) is None:
+        return None
     vectors: list[list[float]] = []
     for start in range(0, len(texts), EMBEDDING_BATCH):
         # OpenAI refuses an empty input.
@@ -108,7 +111,7 @@ def embed_texts(
             clip(text, EMBEDDING_TOKENS).encode(errors="replace").decode() or " "
             for text in texts[start : start + EMBEDDING_BATCH]
         ]
-        call = Call(settings, "embeddings", model, stop)
+        call = Call(settings, "embeddings", model, stop or threading.Event())
         while True:
             response = call.post("/embeddings", {"model": model, "input": batch, "encoding_format": "float"})
             if found := _vectors(dig(response.data, "data"), len(batch)):

@@ -29,10 +29,9 @@ class Embedder(NamedTuple):
 
 
 def embedder_of(settings: Settings, stop: Event | None = None) -> Embedder | None:
-    chosen = settings.embeddings
-    if chosen is None or chosen.model is None or chosen.off:
+    if settings.embedding_model is None:
         return None
-    return Embedder(chosen.model, lambda texts: llm.embed(settings, texts, stop) or ())
+    return Embedder(settings.embedding_model, lambda texts: llm.embed(settings, texts, stop) or ())
 
 
 def recall(

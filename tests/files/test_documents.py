@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 from engine.core.frozen import Frozen
 from engine.core.task import Task
 from engine.errors import InputError
-from engine.files.documents import parse_document
+from engine.files.documents import Document
 from engine.files.task import PROSE
 
 
 def read(text):
-    return parse_document(
-        text if text.startswith(("goal", "{")) else f"goal: g\n{text}", Task, "t", prose=PROSE
-    )
+    return Document(text if text.startswith(("goal", "{")) else f"goal: g\n{text}", "t", PROSE).read(Task)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +191,7 @@ def test_other_models_may_have_unions_maps_and_free_values():
     text = (
         "steps: [{kind: command, line: 1}, {kind: service, port: 1}]\nnames: {no: no}\nextra: [1, 1.10, true]"
     )
-    assert parse_document(text, Config, "c").model_dump() == {
+    assert Document(text, "c").read(Config).model_dump() == {
         "steps": [{"kind": "command", "line": "1"}, {"kind": "service", "port": 1}],
         "names": {"no": "no"},
         "extra": [1, "1.10", True],
