@@ -27,13 +27,13 @@ def memories(context: typer.Context) -> None:
     """List the research memories; or list, search, show or retract their conclusions."""
     if context.invoked_subcommand:
         return
+    from engine.present.words import count
     from engine.research.memory import Memory, names
 
     redis = engine.Client().store.redis
     held = names(redis)
     for name in held:
-        current = Memory(redis, name).current()
-        out(f"{name}  {current} current conclusion{'' if current == 1 else 's'}")
+        out(f"{name}  {count(Memory(redis, name).current(), 'current conclusion')}")
     say("Next: engine memory list" if held else "There is no memory yet. A passed research report makes one.")
 
 

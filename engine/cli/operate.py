@@ -1,5 +1,6 @@
-"""Commands that look after workers and stored runs."""
+"""Commands that look after workers and stored runs, and serve the dashboard."""
 
+import signal
 import time
 from pathlib import Path
 from typing import Annotated
@@ -55,12 +56,13 @@ def export(
     runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Default: all.")] = None,
 ) -> None:
     """Write runs to a file."""
+    from engine.present import words
     from engine.store.archive import export_runs
 
     client = engine.Client()
     run_ids = [*map(client.store.resolve, runs)] if runs else [run.run_id for run in reversed(client.runs())]
     export_runs(client.store, run_ids, file)
-    say(f"Exported {_runs(len(run_ids))} to {file}.")
+    say(f"Exported {words.count(len(run_ids), 'run')} to {file}.")
 
 
 @command("import")
@@ -79,6 +81,7 @@ def gc(
     ] = None,
 ) -> None:
     """Free the disk space of workspaces that no run needs. Runs are deleted only on request."""
+    from engine.present import words
     from engine.workspace import collect_garbage
 
     client = engine.Client()
@@ -90,8 +93,21 @@ def gc(
     kept = [client.load(run.run_id) for run in client.runs()]
     bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
     freed = collect_garbage(client.settings.home, bases, live)
-    out(f"Deleted {_runs(removed)}, and freed {freed / 1e6:.1f} MB of workspaces.")
+    out(f"Deleted {words.count(removed, 'run')}, and freed {freed / 1e6:.1f} MB of workspaces.")
 
 
-def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"
+@command()
+def dashboard(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="P", help="Default: 9181, or any free port if that is taken."),
+    ] = None,
+) -> None:
+    """Serve pages that follow and steer runs, with the RQ dashboard beside them, until interrupted."""
+    from engine.web.server import Dashboard
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    served = Dashboard(engine.Client(), port)
+    out(served.address)
+    say("Whoever has this address can read and steer your runs. Ctrl-C stops the dashboard, and no run.")
+    served.serve()
