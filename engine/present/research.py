@@ -1,7 +1,9 @@
-"""A research run, in a few rows."""
+"""A research run in a few rows, and each of its events in one."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+from engine.core.research import events as e
 from engine.core.run import Run
 from engine.present import words
 from engine.present.text import Row, one_line
@@ -26,3 +28,40 @@ def rows(run: Run) -> Iterator[Row]:
         yield Row("", conflict.settlement.reason if conflict.settlement else conflict.question, ink="quiet")
     for fault in research.faults:
         yield Row("text", f"{fault.id}: {fault.problem}", "warn")
+
+
+def told(event: e.ResearchEvent) -> Row:
+    row = _told(event)
+    return row._replace(text=one_line(row.text))
+
+
+def _told(event: e.ResearchEvent) -> Row:
+    match event:
+        case e.LookedUp():
+            verb = {"search": "Searched the web for", "fetch": "Asked for", "recall": "Consulted the memory"}
+            return Row("look-up", f"{verb[event.kind]} {event.query}")
+        case e.SourcesRead():
+            unread = f"; {len(event.unread)} could not be read" if event.unread else ""
+            return Row("research", f"Read {words.count(len(event.sources), 'source')}{unread}", "busy")
+        case e.FindingsRecorded():
+            found = words.count(len(event.findings), "finding")
+            return Row("research", f"{event.topic}: {found} with a located quote", "busy")
+        case e.ConflictWeighed(settlement=settlement):
+            return Row("conflict", f"{event.conclusion} is {settlement.ending}: {settlement.reason}", "warn")
+        case e.ReportDrafted(report=report):
+            notes = f", with {words.count(len(report.notes), 'correction note')}" if report.notes else ""
+            return Row("write", f"Drafted “{report.title}”{notes}", "busy")
+        case e.FactsReviewed(conflicts=()):
+            counts = Counter(judgement.relation for judgement in event.judgements)
+            pairs = ", ".join(f"{count} {relation}" for relation, count in counts.items())
+            return Row("review", f"Facts: no conflict with memory ({pairs or 'nothing to compare'})")
+        case e.FactsReviewed():
+            named = "; ".join(f"{each.id} ({each.conclusion.claim})" for each in event.conflicts)
+            return Row("review", f"Facts: in conflict with {named}")
+        case e.TextReviewed():
+            faults = " ".join(f"{fault.id}: {fault.problem}" for fault in event.faults)
+            return Row("review", f"Text: {faults or 'no fault'}")
+        case e.Remembered():
+            kinds = ("added", "confirmed", "superseded", "upheld")
+            changes = ", ".join(f"{len(ids)} {kind}" for kind in kinds if (ids := getattr(event, kind)))
+            return Row("memory", f"Memory {event.memory}: {changes or 'no change'}", "good")

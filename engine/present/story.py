@@ -11,7 +11,7 @@ from engine.core.ports import Blobs
 from engine.core.probe.ledger import Ledger, Status
 from engine.core.research import events as r
 from engine.core.snapshot import CommandResult
-from engine.present import words
+from engine.present import research, words
 from engine.present.plans import origin
 from engine.present.text import Row, Tone, one_line
 
@@ -52,16 +52,8 @@ def progress(event: e.Event) -> Iterator[Row]:
         case e.Resumed(dismissed=dismissed):
             without = f", without {', '.join(dismissed)}" if dismissed else ""
             yield Row("resume", f"with a fresh allowance{without}", "busy")
-        case r.SourcesRead() | r.FindingsRecorded():
-            yield Row("research", event.describe(), "busy")
-        case r.ReportDrafted():
-            yield Row("write", event.describe(), "busy")
-        case r.ConflictWeighed():
-            yield Row("conflict", event.describe(), "warn")
-        case r.FactsReviewed() | r.TextReviewed():
-            yield Row("review", event.describe())
-        case r.Remembered():
-            yield Row("memory", event.describe(), "good")
+        case _ if isinstance(event, r.Advance):
+            yield research.told(event)
 
 
 def record(event: e.Event) -> list[Row]:
@@ -83,7 +75,7 @@ def record(event: e.Event) -> list[Row]:
             fate = "waits for the write gate" if event.pending else "is offered for verification"
             return [Row("built", f"snapshot {event.snapshot[:8]} {fate}")]
         case r.LookedUp():
-            return [Row("look-up", event.describe())]
+            return [research.told(event)]
         case e.Ended():
             return [Row("end", event.reason, ink="strong")]
     return list(progress(event)) or [Row("event", event.type.replace("_", " "))]

@@ -1,6 +1,5 @@
-"""The events of a research run. Each has `describe()`, which gives one line for a progress view."""
+"""The events of a research run."""
 
-from collections import Counter
 from typing import Literal
 
 from engine.core.frozen import Frozen
@@ -29,10 +28,6 @@ class LookedUp(Frozen):
     """As JSON."""
     seconds: float
 
-    def describe(self) -> str:
-        verb = {"search": "Searched the web for", "fetch": "Asked for", "recall": "Consulted the memory"}
-        return _line(f"{verb[self.kind]} {self.query}")
-
 
 class SourcesRead(Frozen):
     type: Literal["sources_read"] = "sources_read"
@@ -40,10 +35,6 @@ class SourcesRead(Frozen):
     unread: tuple[Unread, ...] = ()
     complete: bool = True
     """A large folder takes several events."""
-
-    def describe(self) -> str:
-        unread = f"; {len(self.unread)} could not be read" if self.unread else ""
-        return f"Read {_count(len(self.sources), 'source')}{unread}"
 
 
 class FindingsRecorded(Frozen):
@@ -55,26 +46,16 @@ class FindingsRecorded(Frozen):
     sources: tuple[Source, ...] = ()
     unread: tuple[Unread, ...] = ()
 
-    def describe(self) -> str:
-        return f"{self.topic}: {_count(len(self.findings), 'finding')} with a located quote"
-
 
 class ConflictWeighed(Frozen):
     type: Literal["conflict_weighed"] = "conflict_weighed"
     conclusion: str
     settlement: Settlement
 
-    def describe(self) -> str:
-        return _line(f"{self.conclusion} is {self.settlement.ending}: {self.settlement.reason}")
-
 
 class ReportDrafted(Frozen):
     type: Literal["report_drafted"] = "report_drafted"
     report: Report
-
-    def describe(self) -> str:
-        notes = f", with {_count(len(self.report.notes), 'correction note')}" if self.report.notes else ""
-        return _line(f"Drafted “{self.report.title}”{notes}")
 
 
 class FactsReviewed(Frozen):
@@ -82,22 +63,10 @@ class FactsReviewed(Frozen):
     judgements: tuple[Judgement, ...]
     conflicts: tuple[Conflict, ...] = ()
 
-    def describe(self) -> str:
-        if self.conflicts:
-            named = "; ".join(f"{each.id} ({each.conclusion.claim})" for each in self.conflicts)
-            return _line(f"Facts: in conflict with {named}")
-        counts = Counter(judgement.relation for judgement in self.judgements)
-        pairs = ", ".join(f"{count} {relation}" for relation, count in counts.items())
-        return f"Facts: no conflict with memory ({pairs or 'nothing to compare'})"
-
 
 class TextReviewed(Frozen):
     type: Literal["text_reviewed"] = "text_reviewed"
     faults: tuple[TextFault, ...]
-
-    def describe(self) -> str:
-        faults = " ".join(f"{fault.id}: {fault.problem}" for fault in self.faults)
-        return _line(f"Text: {faults or 'no fault'}")
 
 
 class Remembered(Frozen):
@@ -109,11 +78,6 @@ class Remembered(Frozen):
     confirmed: tuple[str, ...] = ()
     superseded: tuple[str, ...] = ()
     upheld: tuple[str, ...] = ()
-
-    def describe(self) -> str:
-        kinds = ("added", "confirmed", "superseded", "upheld")
-        changes = ", ".join(f"{len(ids)} {kind}" for kind in kinds if (ids := getattr(self, kind)))
-        return f"Memory {self.memory}: {changes or 'no change'}"
 
 
 Advance = (
@@ -128,12 +92,3 @@ Advance = (
 """The events that change `Run.research`."""
 
 ResearchEvent = LookedUp | Advance
-"""For `isinstance`: every event that has `describe()`."""
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _line(text: str) -> str:
-    return " ".join(text.split())

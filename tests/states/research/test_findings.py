@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from engine.core.research.events import ResearchEvent
 from engine.errors import Interrupted
 from engine.llm.context import prompt_tokens
+from engine.present.research import told
 from engine.research import citations
 from engine.research.report import report_text
 from engine.settings import load_settings
@@ -48,7 +49,7 @@ def test_an_invented_quote_is_dropped_and_the_researcher_is_told(lab):
     (finding,) = study.go().research.findings
     assert (finding.quote, finding.place) == (FACT, "docs/a.md:3")
     assert "“Lantern is built on SOAP.” is not in a.md" in study.asked("Round")[1]
-    assert all(event.describe().count("\n") == 0 for event in study.events(ResearchEvent))
+    assert all(told(event).text.count("\n") == 0 for event in study.events(ResearchEvent))
 
 
 def test_with_no_finding_the_run_blocks_and_a_resume_reads_the_sources_again(lab):
