@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -89,12 +90,17 @@ def _put_back(path: str, old: Source, new: Source, deletion: Deletion) -> tuple[
         return None
     start = old.text.rfind("\n", 0, deletion.tokens[0].start) + 1
     code = old.text[start : _line_end(old.text, deletion.tokens[-1].start)].removesuffix("\n") + "\n"
-    at = _line_end(new.text, deletion.above[1].start) if deletion.above else 0
+    at = _line_end(new.text, deletion.above[1].start) if deletion.above else _below_imports(new)
     edit = Edit(at, at, code if new.text[:at].endswith("\n") or not at else f"\n{code}")
     if not deletion.reindents and parse(path, apply(new.text, [edit])):
         return edit, code
     pair = _function_of(old, new, deletion)
     return (Edit(*span(pair[1]), pair[0].text()) if pair else Edit(0, len(new.text), old.text)), code
+
+
+def _below_imports(source: Source) -> int:
+    top = [*takewhile(lambda node: source.is_prose(node) or source.is_inert(node), source.root.children())]
+    return _line_end(source.text, span(top[-1])[1] - 1) if top else 0
 
 
 def _line_end(text: str, at: int) -> int:

@@ -17,7 +17,7 @@ def _both_ways(pairs: str) -> dict[str, str]:
     return {a: b for pair in pairs.split() for a, b in (pair.split(":"), pair.split(":")[::-1])}
 
 
-_LOGIC = _both_ways("<:<= >:>= ==:!= ===:!== &&:|| and:or") | {"is": "is not", "in": "not in", "??": "&&"}
+_LOGIC = _both_ways("<:<= >:>= ==:!= ===:!== &&:|| and:or") | {"is": "is not", "in": "not in"}
 _ARITHMETIC = _both_ways("+:- *:/ <<:>> &:|") | {"//": "*", "%": "*", "**": "*", "^": "|"}
 _BOOLEANS = _both_ways("true:false True:False")
 _CALLS = _both_ways(
@@ -26,7 +26,7 @@ _CALLS = _both_ways(
 )
 _OPERATIONS = {"binary_expression", "binary_operator", "boolean_operator", "comparison_operator"}
 _ARGUMENTS = {"argument_list", "arguments", "list", "array", "tuple", "set", "jsx_expression"}
-_BINDINGS = {"assignment", "variable_declarator", "keyword_argument", "pair", "default_parameter"}
+_BINDINGS = re.compile("assignment|variable_declarator|keyword_argument|pair|(typed_)?default_parameter")
 _LOOP = re.compile(r"(while|do|for|loop)_(statement|expression)")
 _OWNER = re.compile(r"self|this|cls|super(\(\))?|[A-Z][a-z]\w*|JSON")
 """Receivers that are no stand-in for what their methods return."""
@@ -82,6 +82,8 @@ def _mutations(source: Source, token: Token) -> Iterator[Mutation]:
 def _of_token(source: Source, token: Token) -> Iterator[Mutation]:
     node, text = token.node, token.text
     above = parent(node)
+    if above.kind() == "range_pattern":  # Its ends must stay in order.
+        return
     if TEXT.fullmatch(node.kind()):
         if text:
             yield Mutation(Rank.STRING, _arrow(text, f"XX{text}"), (Edit(token.start, token.start, "XX"),))
@@ -89,8 +91,10 @@ def _of_token(source: Source, token: Token) -> Iterator[Mutation]:
         yield _replace(Rank.LOGIC, above, above.kind().replace("not", "").strip())
     elif above.kind() in _OPERATIONS and text in _LOGIC:
         yield _replace(Rank.LOGIC, node, _LOGIC[text])
-    elif above.kind() in _OPERATIONS and text == "+" and source.language.grammar not in ("go", "rust"):
-        # It may join strings or lists, which cannot be subtracted.
+    elif (
+        above.kind() in _OPERATIONS and text in ("+", "??") and source.language.grammar not in ("go", "rust")
+    ):
+        # Strings and lists cannot be subtracted, and `??` does not mix with other operators.
         edit = Edit(token.start, span(above)[1], "")
         yield Mutation(Rank.ARITHMETIC, f"drop {quote(source.text[edit.start : edit.end])}", (edit,))
     elif above.kind() in _OPERATIONS and text in _ARITHMETIC:
@@ -102,7 +106,7 @@ def _of_token(source: Source, token: Token) -> Iterator[Mutation]:
         yield _replace(Rank.CONSTANT, node, _BOOLEANS[text])
     elif text in _CALLS and (above.next() or above).text().startswith("(") and node.next() is None:
         yield _replace(Rank.LOGIC, node, _CALLS[text])
-    elif (number := re.match(r"(0[xob])?(\d)", text)) and above.kind() != "field_expression":
+    elif (number := re.match(r"(0[xob])?(\d)", text)) and (node.prev() or node).text() != ".":
         # One digit changes, so the base, the suffix and, mostly, the range stay valid.
         digit = {"0": "1", "1": "0" if number[1] else "2"}.get(number[2]) or str(int(number[2]) - 1)
         yield _replace(Rank.CONSTANT, node, text[: number.start(2)] + digit + text[number.end(2) :])
@@ -119,7 +123,7 @@ def _of_condition(source: Source, node: SgNode) -> Iterator[Mutation]:
     is_go_while &= source.language.grammar == "go" and whole.kind().endswith(("expression", "identifier"))
     if node.kind() in ("parenthesized_expression", "let_condition", "let_chain", "empty_statement"):
         return
-    if owner.field("condition") != whole and not is_go_while:
+    if (owner.field("condition") != whole and not is_go_while) or owner.kind() == "switch_expression":
         return
     if _LOOP.fullmatch(owner.kind()) or owner.kind() == "for_clause":
         yield _replace(Rank.LOOP, node, source.language.never, f"make {quote(node.text())} false")
@@ -170,7 +174,7 @@ def _of_value(source: Source, node: SgNode) -> Iterator[Mutation]:
             yield _replace(Rank.RETURN, node, other, f"return `{new}` for {quote(node.text())}")
     if not language.null or parent(above).kind() in ("class_definition", "as_pattern_target"):
         return
-    if _LOOP.fullmatch(above.kind()) and above.field("right") == node:
+    if above.kind() == "spread_element" or (_LOOP.fullmatch(above.kind()) and above.field("right") == node):
         yield _replace(Rank.CONDITION, node, "[]")
     callee = node.field("function")
     receiver = callee and callee.field("object")
@@ -181,7 +185,7 @@ def _of_value(source: Source, node: SgNode) -> Iterator[Mutation]:
     ):
         call = node.text().removeprefix(receiver.text())
         yield Mutation(Rank.CALL, f"drop {quote(call)}", (Edit(*span(node), receiver.text()),))
-    is_bound = above.kind() in _BINDINGS and node in (above.field("right"), above.field("value"))
+    is_bound = _BINDINGS.fullmatch(above.kind()) and node in (above.field("right"), above.field("value"))
     is_passed = above.kind() in _ARGUMENTS and not re.search("keyword|splat|spread", node.kind())
     is_code = node.kind() in language.functions or node.text().startswith("require(")
     if (is_bound or is_passed) and not is_code:

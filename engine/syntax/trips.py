@@ -10,6 +10,10 @@ _BODIES = ("body", "consequence", "alternative")
 def trip(source: Source, start: SgNode) -> list[Edit]:
     """Before the statement that holds `start`, or on entering the function or branch that it heads."""
     language = source.language
+    if start.kind() == "else" and parent(start).field("alternative") == start.next():
+        start = start.next() or start
+    # Rust works out a constant as it compiles.
+    start = next((n for n in start.ancestors() if n.kind() in ("const_item", "static_item")), start)
     for node in (start, *start.ancestors()):
         if node.kind() == "decorated_definition":
             node = node.field("definition") or node
@@ -23,8 +27,8 @@ def trip(source: Source, start: SgNode) -> list[Edit]:
             return _before(source, node)
         elif kind in language.branches and (edits := _enter(source, node)):
             return edits
-        elif kind.endswith("_statement") and any(above.field(name) == node for name in _BODIES):
-            return _around(node, f"{{ {language.fail} \0 }}")
+        if any(above.field(name) == node for name in _BODIES) and (edits := _open(source, node)):
+            return edits
     return []
 
 
@@ -55,18 +59,27 @@ def _enter(source: Source, node: SgNode) -> list[Edit]:
     body = node.field("consequence") or node.field("body") or (parts[-1] if parts else None)
     if body is None:
         return []
-    if body.kind() in ("block", *language.blocks):
-        if body.text().startswith("{") and not _statements(source, body) and body.kind() != "statement_list":
-            inside = span(body)[0] + 1
-            return [Edit(inside, inside, f" {language.fail} ")]
-        return [edit for first in _statements(source, body)[:1] for edit in _before(source, first)]
-    if body.kind() in language.branches:
+    if body.kind() in language.branches and node.kind() == "else_clause":
         return _enter(source, body)
-    if body.kind().endswith("_statement") and node.kind() != "switch_rule":
-        return _around(body, f"{{ {language.fail} \0 }}")
-    if language.wrap and (node.kind() in language.functions or node.kind() == "match_arm"):
+    if body.kind() in ("block", *language.blocks) or node.kind() != "switch_rule":
+        edits = _open(source, body)
+        is_value = node.kind() in (*language.functions, "match_arm") and body.kind() != "block"
+        if edits or not (is_value and language.wrap):
+            return edits
         return _around(body, language.wrap.format(language.fail, "\0"))
     return []
+
+
+def _open(source: Source, body: SgNode) -> list[Edit]:
+    """At the start of a block, or of a lone statement that stands for one."""
+    fail = source.language.fail
+    body = next((part for part in body.children() if part.kind() == "statement_list"), body)
+    if statements := _statements(source, body):
+        return _before(source, statements[0])
+    if body.kind() in ("block", *source.language.blocks):
+        inside = span(body)[0] + 1
+        return [Edit(inside, inside, f" {fail} ")] if body.text().startswith("{") else []
+    return _around(body, f"{{ {fail} \0 }}") if body.kind().endswith("_statement") else []
 
 
 def _around(node: SgNode, code: str) -> list[Edit]:

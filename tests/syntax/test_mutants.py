@@ -46,6 +46,8 @@ def trips(function, *args):
         ("py", "pass", "while a < b: g()", "make `a < b` false", "while False:"),
         ("js", "return a;", "return <p>Hi</p>;", "return `undefined` for `<p>Hi</p>`", "return undefined;"),
         ("tsx", "return <p>Ho</p>;", "return <p>Hi</p>;", "`Hi` → `XXHi`", "<p>XXHi</p>"),
+        ("js", "g(a ?? b);", "g(a ?? b ?? c);", "drop `?? c`", "g(a ?? b );"),
+        ("java", "g();", "switch (a) {}", "fail at `switch (a) {}`", "switch (a) {}"),
         ("go", "g()", "g(a)", "remove `g(a)`", "if false { g(a) }"),
         ("go", "g()", "x := h(a)", "fail at `x := h(a)`", 'reached") }; x := h(a)'),
         ("rs", "true", "g(a)", "return `!(…)` for `g(a)`", "!(g(a))"),
@@ -189,9 +191,22 @@ def test_a_change_outside_functions_is_mutated_so_that_the_file_still_imports():
         ("A.java", "class A { void f() { if (a) g(1); else h(); } }", 'reached"); g(2); } else'),
         ("a.rs", "fn f() { #[cfg(unix)] g(1); }", 'reached") }; #[cfg(unix)] g(2);'),
         ("a.rs", "fn f() { match a { A => 1, _ => 0 } }", 'reached") }; 2 }, _ => 0'),
+        ("a.rs", "fn f() { const A: u8 = { 1 }; }", 'reached") }; const A: u8 = { 2 };'),
         ("a.js", "const f = () => ({a: 1});", 'reached"); return ({a: 2}); }'),
         ("a.go", "package p\nfunc f() { switch a { case 1: g() } }\n", "case 2: if true { panic("),
     ],
 )
 def test_a_trip_goes_where_the_compiler_allows_it(path, before, expected):
     assert expected in tripped(path, before, before.replace("1", "2"))
+
+
+def test_a_new_else_trips_only_its_own_branch():
+    frame = "package p\nfunc f() {{\n\tif a {{\n\t\tg()\n\t}}{}\n}}\n"
+    text = tripped("a.go", frame.format(""), frame.format(" else {\n\t\th()\n\t}"))
+    assert text.count("panic") == 1
+    assert 'reached") }; h()' in text
+
+
+def test_the_first_statement_is_put_back_below_the_imports():
+    before = "import os\nSEP = os.sep\nA = 1\n"
+    assert [mutant.text for mutant in mutants("a.py", before, "import os\nA = 1\n")] == [before]
