@@ -55,6 +55,9 @@ class Budget(Frozen):
 class Task(Frozen):
     goal: str = Field(description="What should be true when the run is done.")
     verify: tuple[str, ...] = Field(default=(), description="Commands that must pass. Required for code.")
+    results: tuple[str, ...] = Field(
+        default=(), description="Globs of the reports that `verify` writes: JUnit XML, TAP or Go's JSON."
+    )
     kind: KindName = Field(default="code", description="What the run delivers: a diff, or a report.")
     repo: str = Field(default=".", description="A folder, relative to the task file, or a git URL.")
     requirements: tuple[str, ...] = Field(

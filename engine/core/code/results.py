@@ -1,0 +1,80 @@
+"""What a command's test runners said, test by test."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Literal, NamedTuple, Self
+
+from engine.core.frozen import Frozen
+
+Outcome = Literal["passed", "failed", "skipped"]
+"""An error is `failed`. An expected failure and a todo are `skipped`."""
+
+MESSAGE_CHARACTERS = 600
+ALL_MESSAGES_CHARACTERS = 60_000
+NO_REPORT = "it wrote no report that `results` names (one left from before does not count)"
+"""The flaw, too, of a command that was never meant to write one, such as a linter's."""
+
+_WEIGHT = {"skipped": 0, "passed": 1, "failed": 2}
+
+
+class Test(NamedTuple):
+    id: str
+    """The same on every snapshot and in every run: `FILE::NAME`, or `PACKAGE::NAME` where files mean less."""
+    outcome: Outcome
+    """A test with subtests is one test, failed if any of them is."""
+    file: str | None = None
+    """From the repository's root."""
+    message: str = ""
+    loads: bool = True
+    """False for what stands for a file, package or class that failed to import, compile or be set up.
+
+    Its tests are absent. Their ids would begin with this one's and `::`.
+    """
+    missing_name: bool = False
+    """It failed only because a name, attribute, export or module does not exist."""
+
+    def joined(self, other: "Test") -> "Test":
+        """One result for a test that ran twice. Any failure counts, and a pass outweighs a skip."""
+        if self.outcome == other.outcome == "failed":
+            return other if self.missing_name and not other.missing_name else self
+        return max(self, other, key=lambda test: _WEIGHT[test.outcome])
+
+
+class Report(Frozen):
+    runners: tuple[str, ...]
+    packed: str
+    """The tests, compressed, so that 20,000 cost little in an event."""
+    flaw: str | None = None
+    """Why this is not the whole story: a runner did not finish, or a report is cut off, stale or missing."""
+
+    @classmethod
+    def of(cls, tests: Iterable[Test], runners: Iterable[str] = (), flaw: str | None = None) -> Self:
+        by_id: dict[str, Test] = {}
+        for test in tests:
+            by_id[test.id] = by_id[test.id].joined(test) if test.id in by_id else test
+        rows = json.dumps(list(_bounded(by_id[name] for name in sorted(by_id))), separators=(",", ":"))
+        packed = base64.b64encode(zlib.compress(rows.encode())).decode()
+        return cls(runners=tuple(sorted(set(runners))), packed=packed, flaw=flaw)
+
+    @property
+    def tests(self) -> Mapping[str, Test]:
+        """By id."""
+        return _unpack(self.packed)
+
+
+def _bounded(tests: Iterable[Test]) -> Iterator[Test]:
+    room = ALL_MESSAGES_CHARACTERS
+    for test in tests:
+        message = test.message[: min(MESSAGE_CHARACTERS, room)]
+        room -= len(message)
+        yield test._replace(message=message)
+
+
+@lru_cache(maxsize=8)
+def _unpack(packed: str) -> Mapping[str, Test]:
+    rows = json.loads(zlib.decompress(base64.b64decode(packed)))
+    return MappingProxyType({row[0]: Test(*row) for row in rows})
