@@ -1,0 +1,11 @@
+"""Results test by test, from whichever runners a command starts.
+
+A runner is asked through the environment: `plugins/` has what Python and Node load as they start, and the
+shims that stand on PATH for Go and cargo. Each run leaves one file, named after its runner, for its reader.
+"""
+
+from engine.sandbox.reports.collector import Collector
+from engine.sandbox.reports.files import ReportFiles
+from engine.sandbox.reports.reading import Project
+
+__all__ = ["Collector", "Project", "ReportFiles"]

@@ -1,0 +1,129 @@
+"""Reads `go test -json`. An id is the package's import path, `::` and the test's name."""
+
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import BinaryIO
+
+from engine.core.code.results import Outcome, Test
+from engine.sandbox.reports.reading import Flaw, Project, extended, lines
+
+_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_NAME = r"(?:Test|Example|Fuzz)\w*"
+_NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_COMPILE_ERROR = re.compile(r"^\S+\.go:\d+:\d+: (?!too many errors)(.*)", re.MULTILINE)
+_MISSING_NAME = re.compile(
+    r"undefined: |undefined \(type |unknown field |no required module provides|is not in (std|GOROOT)"
+)
+
+
+def read(file: BinaryIO, project: Project) -> Iterator[Test]:
+    sources = _Sources(project)
+    said: dict[tuple[str, str], str] = defaultdict(str)
+    compiler: dict[str, str] = defaultdict(str)
+    building = ""
+    not_built: dict[str, str] = {}
+    started: set[str] = set()
+    summed_up: set[str] = set()
+    ended: set[str] = set()
+    failing: set[str] = set()
+    for line in lines(file):
+        event = _event(line)
+        action, package, text = event.get("Action"), event.get("Package", ""), event.get("Output", "")
+        name, _, subtest = event.get("Test", "").partition("/")
+        if not name and (found := _NOT_BUILT.match(text)):
+            not_built[found[1]] = found[1]
+        elif not package:  # The compiler's words. Before Go 1.24 they are not JSON.
+            building = text.split()[1].removesuffix("_test") if re.match(r"# \S", text) else building
+            compiler[building] = extended(compiler[building], text)
+        elif action not in _OUTCOMES:
+            started.add(package)
+            if not name and text in ("PASS\n", "FAIL\n"):
+                summed_up.add(package)
+            elif not text.lstrip().startswith(("=== ", "--- ")):
+                said[package, name] = extended(said[package, name], text)
+        elif not name:
+            ended.add(package)
+            if action == "skip":  # It has no test files.
+                summed_up.add(package)
+            elif package in not_built:
+                not_built[package] = event.get("FailedBuild", package).split()[0].removesuffix("_test")
+            elif action == "fail" and package not in failing:
+                yield Test(package, "failed", sources.folder(package), said[package, ""].strip(), loads=False)
+            elif not sources.has_tests(package):  # With -cover, such a package passes without a word.
+                summed_up.add(package)
+        elif not subtest:
+            output = said.pop((package, name), "")
+            message = output.strip() if action == "fail" else ""
+            failing.update([package] if action == "fail" else [])
+            yield Test(f"{package}::{name}", _OUTCOMES[action], sources.file(package, name), message)
+    for package, culprit in not_built.items():
+        message = compiler.get(culprit) or "".join(compiler.values())
+        errors = _COMPILE_ERROR.findall(message)
+        missing = bool(errors) and all(map(_MISSING_NAME.search, errors))
+        yield Test(package, "failed", sources.folder(package), message.strip(), False, missing)
+    if unfinished := sorted(started - (summed_up & ended) - not_built.keys()):
+        raise Flaw(f"stopped before it had run all of the tests of {unfinished[0]}")
+    if not (started or not_built):
+        raise Flaw("ran no package")
+
+
+def selection(only: Collection[str]) -> str:
+    """A pattern for `-run`, or nothing to run all."""
+    found = [re.fullmatch(rf"[^:]+::({_NAME})", test) for test in only]
+    names = sorted({match[1] for match in found if match})
+    return f"^({'|'.join(names)})$" if 0 < len(names) <= 1000 and all(found) else ""
+
+
+def _event(line: str) -> dict[str, str]:
+    with suppress(ValueError, RecursionError):
+        if line.startswith("{") and "Action" in (event := json.loads(line)):
+            return {key: value for key, value in event.items() if isinstance(value, str)}
+    return {"Output": f"{line}\n"}
+
+
+class _Sources:
+    """Go names only packages, so the files are looked up in the snapshot."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._files: dict[str, dict[str, str]] = {}
+
+    def folder(self, package: str) -> str | None:
+        for module in sorted(self._modules, key=len, reverse=True):
+            if f"{package}/".startswith(f"{module}/"):
+                return posixpath.normpath(posixpath.join(self._modules[module], package[len(module) + 1 :]))
+        return None
+
+    def has_tests(self, package: str) -> bool:
+        return (folder := self.folder(package)) is None or folder in self._test_files
+
+    def file(self, package: str, name: str) -> str | None:
+        if package not in self._files:
+            self._files[package] = {
+                test: path
+                for path in self._test_files.get(self.folder(package) or "", ())
+                for test in re.findall(rf"^func ({_NAME})\(", self._project.text(path) or "", re.MULTILINE)
+            }
+        return self._files[package].get(name)
+
+    @cached_property
+    def _modules(self) -> dict[str, str]:
+        return {
+            found[1]: posixpath.dirname(path)
+            for path in self._project.paths
+            if posixpath.basename(path) == "go.mod"
+            if (found := re.search(r'^module\s+"?([^\s"]+)', self._project.text(path) or "", re.MULTILINE))
+        }
+
+    @cached_property
+    def _test_files(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for path in self._project.paths:
+            if path.endswith("_test.go"):
+                files.setdefault(posixpath.dirname(path) or ".", []).append(path)
+        return files

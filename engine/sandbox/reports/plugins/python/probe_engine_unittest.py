@@ -1,0 +1,157 @@
+"""Reports unittest's results, by listening to whichever result object the outermost suite is given."""
+
+import os
+import re
+import sys
+from functools import wraps
+
+from probe_engine_report import claim, is_wanted
+
+_OUTCOMES = {
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSubTest": "failed",
+    "addUnexpectedSuccess": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+}
+
+
+def install(unittest):
+    start, run = unittest.TestProgram.__init__, unittest.TestSuite.run
+    load = unittest.TestLoader.loadTestsFromName
+    waiting = []  # A program's report, opened before the tests are imported and not yet used by a suite.
+
+    @wraps(start)
+    def start_program(*args, **kwargs):
+        report = claim("unittest")
+        waiting.extend([report] if report else [])
+        try:
+            start(*args, **kwargs)
+        finally:
+            if report in waiting:
+                waiting.pop().close(False)
+
+    @wraps(load)
+    def load_name(loader, name, module=None):
+        try:
+            return load(loader, name, module)
+        except Exception as error:  # unittest itself goes on only after an ImportError.
+            if not waiting:
+                raise
+            return loader.suiteClass([unittest.loader._FailedTest(name, error)])
+
+    @wraps(run)
+    def run_suite(suite, result, *args, **kwargs):
+        report = waiting.pop() if waiting else claim("unittest")
+        if not report:
+            return run(suite, result, *args, **kwargs)
+        # To run no tests is an error, which would keep the command from its next runner.
+        if report.only is not None and any(_is_wanted(test, report.only) for test in _tests_in(suite)):
+            _narrow(suite, report.only)
+        result.failfast = False
+        listeners = {name: _listener(result, name, report) for name in _OUTCOMES if hasattr(result, name)}
+        vars(result).update(listeners)
+        finished = False
+        try:
+            returned = run(suite, result, *args, **kwargs)
+            finished = not result.shouldStop
+            return returned
+        finally:
+            for name in listeners:
+                vars(result).pop(name, None)
+            report.close(finished)
+
+    unittest.TestProgram.__init__ = start_program
+    unittest.TestLoader.loadTestsFromName = load_name
+    unittest.TestSuite.run = run_suite
+
+
+def _listener(result, method, report):
+    original = getattr(result, method)
+
+    def listen(test, *details, **options):
+        error = details[-1] if details and isinstance(details[-1], tuple) else None
+        if error or method != "addSubTest":
+            file, name, is_test = _place(test)
+            failed = _OUTCOMES[method] == "failed"
+            message = _gist(error, is_test) if failed else ""
+            report.add(file, name, _OUTCOMES[method], message, loads=is_test or not failed)
+        return original(test, *details, **options)
+
+    return listen
+
+
+def _gist(error, is_test):
+    if not error:
+        return "It passed, but is marked as an expected failure."
+    from traceback import format_exception_only
+
+    text = "".join(format_exception_only(*error[:2])).strip()
+    # A failed import is raised again with the first traceback as its text.
+    return text.splitlines()[-1] if not is_test and "Traceback" in text else text
+
+
+def _place(test):
+    """The file, the name in it, and whether this is a test rather than a stand-in for a module or class."""
+    kind = type(test)
+    if kind.__name__ == "_SubTest":
+        return _place(test.test_case)
+    if kind.__module__ == "unittest.loader":
+        # Loaded by name, a module is known only by its last part, but the error has the file.
+        file = _file_in_error(test)
+        return (file, None, False) if file else (*_find(test._testMethodName), False)
+    if kind.__name__ == "_ErrorHolder":
+        fixture, dotted = re.match(r"(\w*) ?\(?([^)]*)", test.description).groups()
+        file, name = _find(dotted)
+        if fixture.startswith("tearDown"):
+            return file, "::".join(filter(None, (name, fixture))), True
+        return file, name, False
+    if hasattr(test, "_dt_test"):
+        return test._dt_test.filename and os.path.abspath(test._dt_test.filename), test.id(), True
+    file, prefix = _file_of(kind.__module__), kind.__module__ + "."
+    if not file or not test.id().startswith(prefix):
+        return None, test.id(), True
+    return file, test.id()[len(prefix) :].replace(".", "::", 1), True
+
+
+def _file_in_error(test):
+    frame = r'File "([^"]*/' + re.escape(test._testMethodName) + r'\.py)"'
+    found = re.search(frame, str(getattr(test, "_exception", "")))
+    return found and found.group(1)
+
+
+def _file_of(module):
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return file and os.path.abspath(file)
+
+
+def _find(dotted):
+    """The file of the longest start of a dotted name, and the rest. The module may have failed to import."""
+    parts = dotted.split(".")
+    for end in range(len(parts), 0, -1):
+        stems = [os.path.join(folder, *parts[:end]) for folder in sys.path]
+        files = [_file_of(".".join(parts[:end]))] + [
+            stem + e for stem in stems for e in (".py", "/__init__.py")
+        ]
+        for file in filter(os.path.isfile, filter(None, files)):
+            return os.path.abspath(file), "::".join(parts[end:]) or None
+    return None, dotted
+
+
+def _tests_in(suite):
+    for test in suite._tests:
+        yield from _tests_in(test) if hasattr(test, "_tests") else [test]
+
+
+def _is_wanted(test, only):
+    file, name, is_test = _place(test) if hasattr(test, "id") else (None, None, True)
+    return not file or is_wanted(only, file, name if is_test else None)
+
+
+def _narrow(suite, only):
+    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or _is_wanted(test, only)]
+    for inner in suite._tests:
+        if hasattr(inner, "_tests"):
+            _narrow(inner, only)

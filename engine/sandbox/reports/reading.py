@@ -1,0 +1,72 @@
+"""What the readers of all formats share."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import BinaryIO
+
+from engine.core.code.results import Test
+
+LINE_BYTES = 1_000_000
+GIST_CHARACTERS = 4_000
+"""More than a report keeps, so that a secret is still whole when it is blanked."""
+
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_MISSING_NAME = re.compile(
+    r"(ImportError|ModuleNotFoundError|NameError)\b"
+    # An attribute of None or undefined is a wrong value, not a missing name.
+    r"|AttributeError\b(?!.*NoneType)"
+    r"|ReferenceError: .* is not defined|TypeError: .* is not a (function|constructor)"
+    r"|\w*Error\b.*(Cannot find (module|package)|does not provide an export named|Named export .* not found"
+    r"|Failed to (load url|resolve import))"
+    r"|java\.lang\.(NoSuchMethod|NoSuchField|NoClassDefFound|ClassNotFound)"
+)
+
+
+class Flaw(Exception):
+    """Raised by a reader, after the tests that it could read, when they are not the whole story."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: str
+    """Where commands see the repository."""
+    paths: Collection[str]
+    text: Callable[[str], str | None]
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in self.paths:
+            paths.setdefault(posixpath.splitext(posixpath.basename(path))[0], []).append(path)
+        return paths
+
+    def relative(self, path: str) -> str:
+        return posixpath.relpath(posixpath.join(self.root, path), self.root)
+
+
+Reader = Callable[[BinaryIO, Project], Iterator[Test]]
+
+
+def lines(file: BinaryIO) -> Iterator[str]:
+    """Without their ends and colours. Of an overlong line, only the start."""
+    while line := file.readline(LINE_BYTES):
+        rest = line
+        while rest and not rest.endswith(b"\n"):
+            rest = file.readline(LINE_BYTES)
+        yield plain(line.decode("utf-8-sig", errors="replace")).rstrip("\r\n")
+
+
+def plain(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def lacks_name(message: str) -> bool:
+    """Whether a message, which begins with the error's type, says that a name does not exist."""
+    return bool(_MISSING_NAME.match(message[:GIST_CHARACTERS]))
+
+
+def extended(gist: str, text: str) -> str:
+    return (gist + text)[:GIST_CHARACTERS]

@@ -1,0 +1,65 @@
+"""Reads what our own plugins write, for pytest, unittest, node:test, Jest, Vitest and Mocha."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from engine.core.code.results import Outcome, Test
+from engine.core.frozen import Frozen
+from engine.sandbox.reports.reading import Flaw, Project, lacks_name, lines, plain
+
+_STACK_FRAME = re.compile(r"\n +at .*")
+
+
+class _Record(Frozen):
+    file: str | None
+    name: str | None
+    outcome: Outcome
+    message: str
+    loads: bool
+
+
+def read(file: BinaryIO, project: Project) -> Iterator[Test]:
+    tests: dict[str, Test] = {}
+    relative = cache(project.relative)
+    flaw: str | None = "stopped before it had run all of its tests"
+    for line in lines(file):
+        try:
+            fields = json.loads(line)
+            if fields == {"finished": True}:
+                flaw = None
+                continue
+            record = _Record.model_validate(fields)
+        except (ValueError, ValidationError, RecursionError):
+            flaw = "left a report that is cut off or malformed"
+            break
+        path = relative(record.file) if record.file else None
+        message = _STACK_FRAME.sub("", plain(record.message)).strip()
+        name = "::".join(filter(None, (path, record.name)))
+        test = Test(name, record.outcome, path, message, record.loads, lacks_name(message))
+        tests[name] = _of_parts(tests[name], test) if name in tests else test
+    yield from tests.values()
+    if flaw:
+        raise Flaw(flaw)
+
+
+def _of_parts(one: Test, other: Test) -> Test:
+    """A test's phases and subtests come one by one. It has not passed if any of them was skipped."""
+    if {one.outcome, other.outcome} == {"passed", "skipped"}:
+        return one._replace(outcome="skipped")
+    return one.joined(other)
+
+
+def selection(only: Collection[str], project: Project) -> str:
+    """For the plugins: the names to run in each file, or null to run all."""
+    names: dict[str, list[str]] = {}
+    for test in only:
+        path, _, name = test.partition("::")
+        if path not in project.paths:
+            return "null"
+        names.setdefault(f"{project.root}/{path}", []).append(name.partition("[")[0])
+    return json.dumps(names or None)

@@ -1,0 +1,59 @@
+"""Real runners in plain subprocesses, asked as the workspace asks them."""
+
+import os
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from engine.core.task import Access
+from engine.sandbox.environment import environment
+from engine.sandbox.reports import Collector, Project, ReportFiles
+from tests.workspace.bench import put
+
+
+class Trial:
+    def __init__(self, folder):
+        self.root = folder.resolve() / "my 项目"
+        self._folders = (folder / f"our reports {n}" for n in count())
+        self.paths = set()
+
+    def write(self, files):
+        put(self.root, files)
+        self.paths |= files.keys()
+
+    def run(self, command, files=(), *, only=(), results=(), secrets=()):
+        """The report. `output` and `code` are left on the trial."""
+        self.write(dict(files))
+        folder = next(self._folders)
+        project = Project(str(self.root), self.paths, lambda path: (self.root / path).read_text())
+        written = ReportFiles(self.root, results, sorted(self.paths))
+        collector = Collector(folder, folder, project, written, only=only, secrets=secrets)
+        env = environment(Access()) | {"HOME": str(Path.home())}
+        env["PATH"] += os.pathsep + str(Path(sys.executable).parent)
+        done = subprocess.run(
+            ["sh", "-c", command],
+            cwd=self.root,
+            env=collector.environment(env),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+        )
+        self.output, self.code = done.stdout, done.returncode
+        print(self.output)
+        return collector.collect(timed_out=False)
+
+    def need(self, *programs):
+        for program in programs:
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not on PATH")
+
+
+@pytest.fixture
+def trial(tmp_path):
+    return Trial(tmp_path)

@@ -1,0 +1,151 @@
+import pytest
+
+from tests.reports.outcomes import outcomes
+
+CASES = """
+import subprocess, sys, unittest
+
+class Case(unittest.TestCase):
+    def test_a_fails(self):
+        self.assertEqual(1, 2)
+    def test_passes(self):
+        subprocess.run([sys.executable, "-m", "unittest", "inner"], check=True)
+        unittest.defaultTestLoader.loadTestsFromName("inner").run(unittest.TestResult())
+    def test_subtests(self):
+        for n in range(3):
+            with self.subTest(n=n):
+                self.assertNotEqual(n, 1)
+    def test_name(self):
+        sys.nothing
+    def test_none(self):
+        None.upper()
+    def test_skipped(self):
+        raise unittest.SkipTest("no")
+    @unittest.expectedFailure
+    def test_expected(self):
+        self.fail()
+"""
+PROJECT = {
+    "tests/__init__.py": "",
+    "tests/test_a.py": CASES,
+    "tests/test_broken.py": "from os import nothing",
+    "tests/test_syntax.py": "def (",
+    "inner.py": "import unittest\nclass Inner(unittest.TestCase):\n    def test_inner(self): pass",
+}
+RESULTS = {
+    "tests/test_a.py::Case::test_a_fails": "failed",
+    "tests/test_a.py::Case::test_passes": "passed",
+    "tests/test_a.py::Case::test_subtests": "failed",
+    "tests/test_a.py::Case::test_name": "failed: no name",
+    "tests/test_a.py::Case::test_none": "failed",
+    "tests/test_a.py::Case::test_skipped": "skipped",
+    "tests/test_a.py::Case::test_expected": "skipped",
+    "tests/test_broken.py": "failed to load: no name",
+    "tests/test_syntax.py": "failed to load",
+}
+ONE = "tests/test_a.py::Case::test_a_fails"
+QUICK = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 "
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{QUICK}PYTHONPATH=. pytest -xqq --tb=line",
+        "python -m unittest -f",
+        "python -m unittest tests.test_a tests.test_broken tests.test_syntax",
+        pytest.param("pytest -x -n 2", marks=pytest.mark.runners),
+    ],
+)
+def test_every_test_is_reported_past_a_failure_and_no_nested_one(trial, command):
+    report = trial.run(command, PROJECT)
+    assert outcomes(report) == RESULTS
+    assert trial.code == 1
+    assert (report.tests[ONE].file, report.tests[ONE].message) == (
+        "tests/test_a.py",
+        "AssertionError: 1 != 2",
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [f"{QUICK}pytest --tb=no", "python -m unittest", pytest.param("pytest -n 2", marks=pytest.mark.runners)],
+)
+def test_a_run_is_narrowed(trial, command):
+    assert outcomes(trial.run(command, PROJECT, only=[ONE])) == {ONE: "failed"}
+
+
+def test_several_runners_behind_make_keep_their_own_settings(trial):
+    trial.need("make")
+    files = {
+        "Makefile": f"test:\n\tcd lib && {QUICK}pytest --junitxml=own.xml\n\tpython -m unittest inner\n",
+        "inner.py": PROJECT["inner.py"],
+        "lib/pytest.ini": "[pytest]\naddopts = --doctest-modules -p pytester",
+        "lib/words.py": 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 1',
+        "lib/test_b.py": """
+import pytest
+@pytest.mark.parametrize("value", [object()], ids=repr)
+def test_nested(pytester, value):
+    pytester.makepyfile("def test_inner(): assert 0")
+    pytester.runpytest().assert_outcomes(failed=1)
+@pytest.mark.xfail
+def test_xfail(): assert 0
+""",
+    }
+    report = trial.run("make test", files)
+    assert outcomes(report) == {
+        "inner.py::Inner::test_inner": "passed",
+        "lib/words.py::words.one": "passed",
+        "lib/test_b.py::test_nested[<object object at 0x…>]": "passed",
+        "lib/test_b.py::test_xfail": "skipped",
+    }
+    assert report.runners == ("pytest", "unittest")
+    assert "2 passed, 1 xfailed" in trial.output
+    assert "test_nested" in (trial.root / "lib/own.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("python -m unittest", "import os; os._exit(0)"),
+        (f"{QUICK}pytest", "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)"),
+        (f"{QUICK}pytest", "import pytest\ndef test_a(): pytest.exit('enough', returncode=0)"),
+    ],
+)
+def test_an_early_exit_is_a_flaw(trial, command, code):
+    report = trial.run(command, {"test_a.py": code})
+    assert trial.code == 0
+    assert "stopped before" in report.flaw
+
+
+def test_a_conftest_that_does_not_load_is_named(trial):
+    report = trial.run(f"{QUICK}pytest", {"conftest.py": "import nothing"})
+    assert report.flaw
+    assert report.tests["conftest.py"].missing_name
+
+
+def test_a_script_has_no_report_and_keeps_its_own_sitecustomize(trial):
+    files = {"own/sitecustomize.py": "print('own')"}
+    assert trial.run("PYTHONPATH=own python -c 'import unittest'", files) is None
+    assert trial.output == "own\n"
+
+
+def test_a_version_manager_that_hands_back_to_path_does_not_loop(trial, tmp_path, monkeypatch):
+    trial.write(
+        {
+            "shims/node": '#!/bin/sh\nexec "$(PATH=${PATH%%:*}; command -v node)"',
+            "system/node": "#!/bin/sh\necho system",
+        }
+    )
+    monkeypatch.setenv("PATH", f"{trial.root}/shims:{trial.root}/system:/usr/bin:/bin")
+    trial.run("node")
+    assert trial.output == "system\n"
+
+
+@pytest.mark.runners
+@pytest.mark.parametrize("flags", ["", "--failfast", "--parallel 2"])
+def test_django(trial, flags):
+    trial.need("django-admin")
+    case = "from django.test import SimpleTestCase\nclass {}(SimpleTestCase):\n    def test_it(self): {}\n"
+    files = {"conf.py": "SECRET_KEY = 'x'", "test_a.py": case.format("A", "pass") + case.format("B", "pass")}
+    report = trial.run(f"django-admin test --pythonpath . --settings conf {flags}", files)
+    assert outcomes(report) == {"test_a.py::A::test_it": "passed", "test_a.py::B::test_it": "passed"}
