@@ -37,9 +37,12 @@ class Unconfined:
 def _import_roots(root: Path, checkout: Path | None, env: Mapping[str, str]) -> Iterator[Path]:
     """The copy's counterparts of the folders that the user and editable installs put on Python's path."""
     for given in map(Path, filter(None, env.get("PYTHONPATH", "").split(os.pathsep))):
-        yield root / given.relative_to(checkout) if checkout and given.is_relative_to(checkout) else given
+        ours = given.is_relative_to(root.parent)  # The engine's home may lie in the checkout.
+        inside = checkout and given.is_relative_to(checkout) and not ours
+        yield root / given.relative_to(checkout) if checkout and inside else given
     folders = [Path(folder) for folder in env["PATH"].split(os.pathsep) if folder.startswith("/")]
     prefixes = [folder.parent for folder in (*folders, *root.glob("*/pyvenv.cfg"))]
+    prefixes += map(Path, filter(None, [env.get("UV_PROJECT_ENVIRONMENT")]))
     for manager in (folder.parent for folder in folders if folder.name == "shims"):
         prefixes += [*manager.glob("versions/*"), *manager.glob("installs/python/*")]
     for listing in (pth for prefix in prefixes for pth in prefix.glob("lib/python*/*-packages/*.pth")):

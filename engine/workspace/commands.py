@@ -3,9 +3,9 @@
 import fcntl
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from engine.causes import Cause
 from engine.core import events
 from engine.core.blanking import blank
 from engine.core.code.dependencies import is_dependency_file
+from engine.core.code.results import Report
 from engine.core.frozen import digest
 from engine.core.snapshot import BASE, Base, CommandResult
 from engine.core.task import Access, Task
@@ -22,7 +23,10 @@ from engine.files.secrets import secret_words, sniff
 from engine.files.text import printable
 from engine.sandbox import SANDBOXES, Call
 from engine.sandbox.environment import environment, secret_values
+from engine.sandbox.mounts import read_only, writable
 from engine.sandbox.process import Outcome
+from engine.sandbox.reports import Collector, Project, ReportFiles
+from engine.workspace.beyond import shared_venv, uv_settings
 from engine.workspace.checkout import Extras, find_extras
 from engine.workspace.git import is_url
 from engine.workspace.ignore import is_installed
@@ -32,6 +36,7 @@ from engine.workspace.snapshots import Snapshot
 from engine.workspace.stage import Materials, Stage, TooLarge, monorepo
 
 URL_MOUNT_POINT = "/workspace"
+REPORTS_MOUNT_POINT = Path("/run/probe-engine")
 
 
 class _SetupFailed(Exception):
@@ -39,6 +44,13 @@ class _SetupFailed(Exception):
         how = "ran out of time" if outcome.timed_out else f"failed with exit code {outcome.exit_code}"
         super().__init__(f"The setup command `{command}` {how}:\n{outcome.output[-4000:]}")
         self.exit_code = outcome.exit_code or 1
+
+
+@dataclass(frozen=True)
+class _Running:
+    stage: Stage
+    outcomes: Iterator[tuple[str, Outcome]]
+    collector: Collector | None
 
 
 @dataclass(frozen=True)
@@ -58,16 +70,20 @@ class Runner:
         seconds: float,
         access: Access,
         env: Mapping[str, str],
-    ) -> tuple[CommandResult, ...]:
+        *,
+        tests: Collection[str] | None = None,
+    ) -> tuple[tuple[CommandResult, Report | None], ...]:
+        """With `tests`, runners are asked for their reports: on those tests, or on all if it is empty."""
         try:
             layer = self._set_up(snapshot) if self.task.setup else None
-            with self._call(snapshot, commands, seconds, access, env, layer) as (stage, outcomes):
-                return tuple(_results(snapshot, stage, outcomes))
+            with self._call(snapshot, commands, seconds, access, env, layer, tests=tests) as running:
+                return tuple(_results(snapshot, running))
         except _SetupFailed as failure:
             if snapshot.id == BASE:
                 raise Halt(Cause.SETUP_FAILED, failure=failure, afresh=True) from None
+            code, output = failure.exit_code, str(failure)
             return tuple(
-                CommandResult(command=c, exit_code=failure.exit_code, output=str(failure), after=snapshot.id)
+                (CommandResult(command=c, exit_code=code, output=output, after=snapshot.id), None)
                 for c in commands
             )
         except (EngineError, OSError) as error:
@@ -83,8 +99,9 @@ class Runner:
             return layer
         setup, seconds = self.task.setup, self.task.budget.command_seconds
         online = self.task.access.but(network=True)
-        with self._call(snapshot, setup, seconds, online, {}, None, for_setup=True) as (stage, outcomes):
-            for command, outcome in outcomes:
+        with self._call(snapshot, setup, seconds, online, {}, None, for_setup=True) as running:
+            stage = running.stage
+            for command, outcome in running.outcomes:
                 if outcome.exit_code or outcome.timed_out:
                     raise _SetupFailed(command, outcome)
             made, outside = stage.root.with_name("layer"), stage.root.with_name("outside")
@@ -106,7 +123,8 @@ class Runner:
         layer: Path | None,
         *,
         for_setup: bool = False,
-    ) -> Iterator[tuple[Stage, Iterator[tuple[str, Outcome]]]]:
+        tests: Collection[str] | None = None,
+    ) -> Iterator[_Running]:
         sandbox = SANDBOXES[self.sandbox]
         target = Path(URL_MOUNT_POINT if is_url(self.base.path) else self.base.path)
         checkout = target if not is_url(self.base.path) and target.is_dir() else None
@@ -127,13 +145,16 @@ class Runner:
                 if layered
                 else CopyStage(materials, sandboxed=sandbox.isolates, for_setup=for_setup)
             )
+            venvs = [*(target / path for path in extras.lent), *filter(None, [shared_venv(materials)])]
+            if not for_setup:
+                env = uv_settings(materials, offline=sandbox.isolates and not access.network) | env
             call = Call(
                 target=target,
                 checkout=checkout,
                 root=stage.root,
                 mounts=stage.mounts(target),
                 monorepo=list(monorepo(materials)) if sandbox.isolates else (),
-                interpreters=list(filter(os.path.islink, (target / p / "bin/python" for p in extras.lent))),
+                interpreters=list(filter(os.path.islink, (venv / "bin/python" for venv in venvs))),
                 access=access,
                 env=env,
                 engine_home=self.home,
@@ -142,9 +163,29 @@ class Runner:
                 layered=layered and bool(self.task.setup),
                 stop=self.stop,
             )
+            collector = None
+            if tests is not None:
+                call, collector = self._asking_runners(call, snapshot, tests, secrets)
             with closing(sandbox.run(call, commands, seconds)) as outcomes:
                 blanked = (outcome._replace(output=blank(outcome.output, secrets)) for outcome in outcomes)
-                yield stage, zip(commands, blanked, strict=True)
+                yield _Running(stage, zip(commands, blanked, strict=True), collector)
+
+    def _asking_runners(
+        self, call: Call, snapshot: Snapshot, only: Collection[str], secrets: Sequence[str]
+    ) -> tuple[Call, Collector]:
+        isolated = SANDBOXES[self.sandbox].isolates
+        folder = call.scratch / "reports"
+        seen_at = REPORTS_MOUNT_POINT if isolated else folder
+        project = Project(
+            str(call.target if isolated else call.root), frozenset(snapshot.paths), snapshot.text
+        )
+        files = ReportFiles(call.root, self.task.results, snapshot.paths)
+        collector = Collector(folder, seen_at, project, files, only=only, secrets=secrets)
+        mounts = (
+            read_only(collector.plugins, seen_at / collector.plugins.name),
+            writable(collector.written, seen_at / collector.written.name),
+        )
+        return replace(call, mounts=[*call.mounts, *mounts], env=collector.environment(call.env)), collector
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
@@ -166,17 +207,18 @@ class Runner:
                 return
 
 
-def _results(
-    snapshot: Snapshot, stage: Stage, outcomes: Iterator[tuple[str, Outcome]]
-) -> Iterator[CommandResult]:
-    after = snapshot.id
-    for command, outcome in outcomes:
+def _results(snapshot: Snapshot, running: _Running) -> Iterator[tuple[CommandResult, Report | None]]:
+    after, collector = snapshot.id, running.collector
+    for command, outcome in running.outcomes:
+        report = collector.collect(timed_out=outcome.timed_out) if collector else None
+        reports = collector.files.found if collector else ()
         try:
-            after = snapshot.with_files(stage.changes())
+            changes = running.stage.changes()
+            after = snapshot.with_files({path: changes[path] for path in changes if path not in reports})
         except TooLarge as error:
             output = f"{outcome.output}\n[{error}]"
             outcome = outcome._replace(exit_code=outcome.exit_code or 1, output=output)
-        yield CommandResult(command=command, after=after, **outcome._asdict())
+        yield CommandResult(command=command, after=after, **outcome._asdict()), report
 
 
 def _grant(extras: Extras, access: Access, target: Path) -> None:

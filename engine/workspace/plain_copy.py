@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from engine.files.entries import PLAIN, File, is_within, join, parents, remove, scan, write_file
+from engine.files.entries import LINK, PLAIN, File, is_within, join, parents, remove, scan, write_file
 from engine.sandbox.mounts import Mount, covered, read_only, writable
 from engine.workspace.history import find_history
 from engine.workspace.ignore import is_generated
@@ -25,7 +25,7 @@ class CopyStage:
         now = time.time_ns()
         for path in materials.snapshot.paths:
             if file := materials.snapshot.file(path):
-                write_file(self.root / path, file)
+                write_file(self.root / path, file if sandboxed else self._leading_home(path, file))
                 os.utime(self.root / path, ns=(now, now), follow_symlinks=False)
                 self._written[path] = _signature((self.root / path).lstat())
         for path, source in self._loans():
@@ -57,6 +57,14 @@ class CopyStage:
         for path in list(self._beside_snapshot(self.root, "")):
             (layer / path).parent.mkdir(parents=True, exist_ok=True)
             (self.root / path).rename(layer / path)
+
+    def _leading_home(self, path: str, file: File) -> File:
+        """The copy lies elsewhere, so a link such as `../shared` must name its target in full."""
+        checkout = self._materials.checkout
+        if file.mode != LINK or not checkout:
+            return file
+        target = Path(os.path.normpath((checkout / path).parent / os.fsdecode(file.data)))
+        return file if target.is_relative_to(checkout) else File(LINK, bytes(target))
 
     def _loans(self) -> list[tuple[str, Path]]:
         materials = self._materials

@@ -47,13 +47,17 @@ class Stage(Protocol):
         """Moves to `layer` what the commands have made apart from the snapshot."""
 
 
+def monorepo_top(snapshot: Snapshot, checkout: Path) -> Path | None:
+    """The repository of which `checkout` is a subfolder, if it is safe to show."""
+    if not (depth := len(Path(snapshot.rules.subfolder).parts)):
+        return None
+    top = checkout.parents[depth - 1]
+    return None if Path.home().resolve().is_relative_to(top) or top == Path("/tmp") else top
+
+
 def monorepo(materials: Materials) -> Iterator[Mount]:
     """A subfolder's checks need its siblings, and the packages and settings at the top."""
-    depth = len(Path(materials.snapshot.rules.subfolder).parts)
-    if not depth or not materials.checkout:
-        return
-    top = materials.checkout.parents[depth - 1]
-    if not Path.home().resolve().is_relative_to(top) and top != Path("/tmp"):
+    if materials.checkout and (top := monorepo_top(materials.snapshot, materials.checkout)):
         yield read_only(top)
         secrets = _secrets_around(top, materials.scratch.parent)
         yield from covered(path for path in secrets if not path.is_relative_to(materials.checkout))

@@ -1,20 +1,23 @@
 """One run's view of its snapshots."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import MappingProxyType
 
 from engine.core.code.diffs import FileDiff
+from engine.core.code.results import Report
 from engine.core.events import Sandbox
 from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
 from engine.core.task import Access, Task
 from engine.files.entries import is_within, remove
 from engine.files.text import printable
+from engine.sandbox import SANDBOXES
 from engine.workspace import diffs, merge, views
 from engine.workspace.base import StoredBase, open_base
+from engine.workspace.beyond import hidden_links
 from engine.workspace.commands import URL_MOUNT_POINT, Runner
 from engine.workspace.edits import make_edits
 from engine.workspace.garbage import run_folder
@@ -113,7 +116,32 @@ class Workspace:
         if not commands:
             return ()
         access = access or self._runner.task.access
-        return self._runner.run(self.open(snapshot), commands, seconds, access, env)
+        ran = self._runner.run(self.open(snapshot), commands, seconds, access, env)
+        return tuple(result for result, _ in ran)
+
+    def test(
+        self,
+        snapshot: SnapshotId,
+        commands: Sequence[str],
+        *,
+        seconds: float,
+        only: Collection[str] = (),
+        access: Access | None = None,
+    ) -> tuple[tuple[CommandResult, Report | None], ...]:
+        """Like `run`, with what each command's test runners said: None if it had none, and needs none.
+
+        `only` has test ids. Where a runner allows, it runs just those, or their files.
+        """
+        if not commands:
+            return ()
+        access = access or self._runner.task.access
+        return self._runner.run(self.open(snapshot), commands, seconds, access, {}, tests=only)
+
+    def hidden_links(self) -> dict[str, str]:
+        """The base's symlinks whose targets the sandbox hides, each with the path for `access.paths`."""
+        if is_url(self.base.path) or not SANDBOXES[self._runner.sandbox].isolates:
+            return {}
+        return hidden_links(self.open(BASE), Path(self.base.path), self._runner.task.access)
 
     def apply(self, snapshot: SnapshotId) -> merge.Applied:
         """Merges into the user's checkout. On a conflict, raises `EngineError` and writes nothing."""
