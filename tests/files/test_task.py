@@ -49,7 +49,7 @@ def test_a_task_that_says_it_is_code_may_hold_every_key(load, tmp_path):
         "goal: Refunds must never exceed the amount paid.   # required\n"
         "verify: python -m pytest -q\nkind: code\nrepo: .\nrequirements:\n  - Partial refunds add up.\n"
         "write_scope: [src/**]\nsensitive: [src/billing/**]\nrisk: auto\nplan: plan.md\n"
-        "sources: [notes/]\nmemory: default\nsetup: pip install -e .\n"
+        "sources: [notes/]\nmemory: default\nsetup: pip install -e .\nresults: out/*.xml\n"
         "access: {network: false, env: [DATABASE_URL], paths: []}\n"
         "budget: {tokens: 400000, minutes: 30, plan_versions: 4}\n"
     )

@@ -29,6 +29,11 @@ def test_cargo_goes_on_past_a_failing_target(trial):
     assert failure.file == "src/sums.rs" and "left: 1" in failure.message
     assert trial.code == 101 and "left: 1" in trial.output and '"reason"' not in trial.output
 
+
+@pytest.mark.runners
+def test_cargo_that_does_not_compile_or_exits_early_is_a_flaw(trial):
+    trial.need("cargo")
+    trial.write(CRATE)
     report = trial.run("cargo test --offline --test it", {"tests/it.rs": "#[test] fn a() { my_sums::no(); }"})
     assert word(report.tests["tests/it.rs"]) == "failed to load: no name"
     assert "does not compile" in report.flaw and "error[E0425]" in trial.output

@@ -108,7 +108,11 @@ def test_xfail(): assert 0
     [
         ("python -m unittest", "import os; os._exit(0)"),
         (f"{QUICK}pytest", "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)"),
-        (f"{QUICK}pytest", "import pytest\ndef test_a(): pytest.exit('enough', returncode=0)"),
+        pytest.param(
+            f"{QUICK}pytest",
+            "import pytest\ndef test_a(): pytest.exit('enough', returncode=0)",
+            marks=pytest.mark.runners,
+        ),
     ],
 )
 def test_an_early_exit_is_a_flaw(trial, command, code):
@@ -117,6 +121,7 @@ def test_an_early_exit_is_a_flaw(trial, command, code):
     assert "stopped before" in report.flaw
 
 
+@pytest.mark.runners
 def test_a_conftest_that_does_not_load_is_named(trial):
     report = trial.run(f"{QUICK}pytest", {"conftest.py": "import nothing"})
     assert report.flaw
