@@ -122,6 +122,7 @@ class Client:
         run: str,
         *,
         dismiss: Sequence[str] = (),
+        waive: Sequence[str] = (),
         write_scope: Sequence[str] = (),
         network: bool = False,
         env: Sequence[str] = (),
@@ -138,7 +139,7 @@ class Client:
         dismiss, write_scope = _several(dismiss), _several(write_scope)
         folders = tuple(str(Path(path).resolve()) for path in _several(paths))
         access = Access(network=network, env=_several(env), paths=folders)
-        if loaded.live and not (dismiss or write_scope or access.granted or model or sandbox):
+        if loaded.live and not (dismiss or waive or write_scope or access.granted or model or sandbox):
             if not self.store.served(loaded.id):
                 self._require_model(loaded.options)
                 self.store.adopt(loaded.id, self._queue_for(1))
@@ -148,7 +149,12 @@ class Client:
 
         def act(blocked: Run) -> Outcome:
             return steering.resume(
-                blocked, dismiss=dismiss, write_scope=write_scope, access=access, options=options
+                blocked,
+                dismiss=dismiss,
+                waive=_several(waive),
+                write_scope=write_scope,
+                access=access,
+                options=options,
             )
 
         return self._steer(loaded.but(options=options), act)

@@ -13,6 +13,7 @@ class Cause(Enum):
     # The work.
     QUESTION = "Only you can settle {findings}"
     STUCK = "Unit {unit} is stuck, even after a split. {why}"
+    UNPROVED = "The checks pass, but they do not prove the work. {missing}"
     NOTHING_TO_READ = "There is nothing to read. {why}"
     NOTHING_FOUND = "No finding could be located in the sources. A resume reads them again. {gaps}"
 
@@ -59,6 +60,14 @@ class Cause(Enum):
     CHECK_CANNOT_RUN = (
         "`{command}` cannot run on the base: {why}. Install what is missing and resume, or submit again "
         "with a `setup`. If the task is to write that program, name it in write_scope.\n{output}"
+    )
+    NO_RESULTS = (
+        "No command of `verify` wrote a report that `results` names ({globs}). Correct one or the other, and "
+        "submit again."
+    )
+    LINK_LEADS_OUT = (
+        "`{command}` fails on the base, where {link} leads out of the repository and so out of the sandbox. "
+        "To let commands use it, resume with `--path {target}`.\n{output}"
     )
     SETUP_FAILED = "{failure}\nMend what it needs and resume, or change `setup` and submit the task again."
     COMMANDS_CANNOT_RUN = "Commands cannot run in {folder}: {error}"

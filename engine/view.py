@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from engine.core.chat import UsageView
 from engine.core.code.plan import Plan
+from engine.core.code.proof import Proof
 from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import Run, RunStatus
@@ -37,6 +38,8 @@ class RunView(Frozen):
     ledgers: tuple[Ledger, ...]
     open_issues: tuple[Finding, ...]
     watchlist: tuple[Finding, ...]
+    proof: Proof | None
+    """Once the last unit's checks have run on the snapshot in hand."""
     report: str | None
     """A research run's Markdown, once there is a draft."""
     usage: RunUsageView
@@ -60,6 +63,7 @@ class RunView(Frozen):
             ledgers=run.ledgers,
             open_issues=tuple(issue.finding for issue in run.issues),
             watchlist=run.watchlist,
+            proof=run.proof,
             report=report_text(run),
             usage=RunUsageView(
                 **dict(UsageView.of(run.total_usage)),

@@ -23,7 +23,7 @@ def unanswered(run: Run) -> list[Finding]:
 
 
 def next_version(
-    run: Run, origin: Origin, approach: str, assumptions: Sequence[str], units: Sequence[Unit]
+    run: Run, origin: Origin, approach: str, assumptions: Sequence[str], units: Sequence[Unit], **more: object
 ) -> Plan:
     """The units have no ids yet. Raises `UnusableReply` for a slip in the draft."""
     previous = run.plan.plan_version if run.plans else None
@@ -37,7 +37,7 @@ def next_version(
         assumptions=tuple(assumptions),
         units=_numbered(run, origin, units),
         snapshot=run.progress.snapshot,
-    )
+    ).but(**more)
     _check(run, plan)
     return plan
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from engine.core.chat import Message
+from engine.core.code.comparison import listed
 from engine.core.frozen import digest
 from engine.llm.context import clip
 
@@ -17,6 +18,10 @@ def opening(name: str, **variables: object) -> list[Message]:
     context = template.new_context(variables)
     system, user = ("".join(template.blocks[block](context)).strip() for block in ("system", "user"))
     return [Message(speaker="system", text=system), Message(speaker="user", text=user)]
+
+
+def render(name: str, **variables: object) -> str:
+    return _environment().get_template(f"{name}.j2").render(variables).strip()
 
 
 def fence(text: str) -> str:
@@ -35,5 +40,5 @@ def wording() -> str:
 def _environment() -> Environment:
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(clip=clip, fence=fence)
+    environment.filters.update(clip=clip, fence=fence, listed=listed)
     return environment

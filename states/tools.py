@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from engine.core.allowance import allow_call, allow_command
 from engine.core.blanking import blank
 from engine.core.chat import Message, Profile, Reply, Request, Role, Usage
+from engine.core.code.comparison import Results
 from engine.core.events import CommandsRan, Event, ModelReplied
 from engine.core.frozen import digest
 from engine.core.ports import Blobs, Model, RunLog
@@ -114,13 +115,43 @@ class Tools:
         key = self._key(purpose, snapshot, granted, *commands)
         if isinstance(recorded := self._log.run.journal.get(key), CommandsRan):
             return recorded.results
-        self._log.checkpoint()
-        allow_command(self._log.run)
+        self._before_a_command()
         seconds = seconds or self.run.task.budget.command_seconds
         results = self.workspace.run(snapshot, commands, seconds=seconds, access=granted)
-        results = tuple(result.but(output=self._without_secrets(result.output)) for result in results)
+        results = tuple(map(self._without_secrets, results))
         self._log.append([CommandsRan(key=key, purpose=purpose, snapshot=snapshot, results=results)])
         return results
+
+    def test(
+        self,
+        purpose: str,
+        snapshot: SnapshotId,
+        commands: Sequence[str],
+        *,
+        only: Collection[str] = (),
+        rerun: int = 0,
+        seconds: float | None = None,
+        access: bool = True,
+    ) -> list[Results]:
+        """Run commands as tests, unless any step has. To run them again, give the `rerun` a new number."""
+        task = self.run.task
+        granted, only = task.access if access else Access(), sorted(only)
+        key = digest("test", snapshot, granted, self.run.options.sandbox, only, rerun, *commands)
+        ran = self._log.run.journal.get(key) or self._log.run.tested.get(key)
+        if commands and not isinstance(ran, CommandsRan):
+            self._before_a_command()
+            seconds = seconds or task.budget.command_seconds
+            seen = self.workspace.test(snapshot, commands, seconds=seconds, only=only, access=granted)
+            ran = CommandsRan(
+                key=key,
+                purpose=purpose,
+                snapshot=snapshot,
+                results=tuple(self._without_secrets(result) for result, _ in seen),
+                reports=tuple(report for _, report in seen),
+                whole=not only,
+            )
+            self._log.append([ran])
+        return Results.of(ran) if isinstance(ran, CommandsRan) else []
 
     def reproduce(self, purpose: str, snapshot: SnapshotId, command: str) -> CommandResult:
         """A critic's command. No probe has passed it, so it reaches nothing outside its copy."""
@@ -132,8 +163,7 @@ class Tools:
         key = self._key(kind, query, self.run.task.access.network)
         if isinstance(recorded := self._log.run.journal.get(key), LookedUp):
             return shape.model_validate_json(recorded.result)
-        self._log.checkpoint()
-        allow_command(self._log.run)
+        self._before_a_command()
         started = time.monotonic()
         answer = ask()
         seconds, result = round(time.monotonic() - started, 3), answer.model_dump_json()
@@ -157,10 +187,15 @@ class Tools:
             raise IllegalMove(f"the {role} is switched off")
         return profile
 
-    def _without_secrets(self, output: str) -> str:
+    def _before_a_command(self) -> None:
+        self._log.checkpoint()
+        allow_command(self._log.run)
+
+    def _without_secrets(self, result: CommandResult) -> CommandResult:
+        output = result.output
         for name in self.run.task.access.env:
             output = blank(output, [os.environ.get(name, "")], f"${name}")
-        return redact(self.services.settings, output)
+        return result.but(output=redact(self.services.settings, output))
 
 
 Events = Sequence[Event]

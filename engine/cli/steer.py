@@ -32,6 +32,9 @@ def answer(
 def resume(
     run: RunName,
     dismiss: Annotated[list[str] | None, typer.Option(metavar="FINDING", help="Close an open issue.")] = None,
+    waive: Annotated[
+        list[str] | None, typer.Option(metavar="R1", help="Let a requirement go unproved.")
+    ] = None,
     write_scope: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Allow more files.")] = None,
     network: Annotated[bool, typer.Option("--network", help="Let commands use the network.")] = False,
     env: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Give commands a variable.")] = None,
@@ -49,6 +52,7 @@ def resume(
     client.resume(
         before.id,
         dismiss=dismiss or (),
+        waive=waive or (),
         write_scope=write_scope or (),
         network=network,
         env=env or (),

@@ -84,7 +84,7 @@ def _history(dossier: Dossier) -> Iterator[Row]:
         if (fate := dossier.fate(issue)) != "open":
             yield Row("  issue", f"{issue.id}: {issue.claim} ({fate})", "warn")
     for index, check in enumerate(run.verification.checks if run.verification else ()):
-        yield Row("" if index else "checks", f"{words.outcome(check.result)}: {check.result.command}")
+        yield Row("" if index else "checks", f"{words.checked(check)}: {check.result.command}")
 
 
 def _changes(dossier: Dossier) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """A review: the gates of a code task, for a plan or a change that someone else made."""
 
+from engine.core.code.audit import audit_checks
 from engine.core.code.fold import fold
-from engine.core.code.kind import admit_verification
 from engine.core.events import Built, Event, PlanDrafted, Verified
 from engine.core.kind import Kind, require
 from engine.core.machine import State, Trigger
@@ -30,7 +30,7 @@ TABLE = Table(
 def _admit(run: Run, event: Event) -> None:
     require(not isinstance(event, Built), "a review writes nothing")
     if isinstance(event, Verified):
-        admit_verification(run, event.verification)
+        audit_checks(run, event.verification)
 
 
 def _admit_done(run: Run) -> None:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from engine.core.chat import Reply, Role, Speaker
 from engine.core.code.plan import ContextPack, Plan
+from engine.core.code.results import Report
 from engine.core.code.verification import Verification
 from engine.core.frozen import Frozen
 from engine.core.machine import State, Trigger
@@ -63,11 +64,17 @@ class CommandsRan(Frozen):
     purpose: str
     snapshot: SnapshotId
     results: tuple[CommandResult, ...]
+    reports: tuple[Report | None, ...] = ()
+    """One for each result, if the commands were run as tests. Such an event is kept for later steps too."""
+    whole: bool = False
+    """Whether they were run as tests, and asked for all of them."""
 
 
 class Baselined(Frozen):
     type: Literal["baselined"] = "baselined"
     results: tuple[CommandResult, ...]
+    counts: dict[str, int] = {}  # noqa: RUF012
+    """How many tests had each outcome."""
 
 
 class PlanDrafted(Frozen):
@@ -106,6 +113,8 @@ class Built(Frozen):
     turns: int = 0
     note: str = ""
     obstacle: Claim | None = None
+    witnesses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """The tests that the executor names for each requirement."""
 
 
 class Verified(Frozen):
@@ -129,6 +138,7 @@ class Resumed(Frozen):
     type: Literal["resumed"] = "resumed"
     answer: str | None = None
     dismissed: tuple[str, ...] = ()
+    waived: tuple[str, ...] = ()
     write_scope: tuple[str, ...] | None = None
     access: Access | None = None
     options: Options | None = None

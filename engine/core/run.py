@@ -4,8 +4,9 @@ from typing import Literal
 
 from engine.core.chat import Role, Usage
 from engine.core.code.plan import ContextPack, Plan, Unit
+from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.verification import Verification
-from engine.core.events import Blocked, Decided, Options, Recorded
+from engine.core.events import Blocked, CommandsRan, Decided, Options, Recorded
 from engine.core.frozen import Frozen
 from engine.core.machine import BLOCKED, FINAL, INITIAL, State
 from engine.core.probe.claim import Claim
@@ -29,6 +30,8 @@ class Progress(Frozen):
 
     snapshot: SnapshotId = BASE
     finished: tuple[Unit, ...] = ()
+    handed_off: tuple[tuple[Unit, SnapshotId], ...] = ()
+    """Each unit with the snapshot that it left, in order, whatever later plans made of it."""
     reproductions: tuple[str, ...] = ()
     """Commands that once showed a defect, and must keep passing."""
 
@@ -44,6 +47,8 @@ class Work(Frozen):
     """The executor offers the snapshot for verification as it is."""
     note: str = ""
     pending: SnapshotId | None = None
+    objected: SnapshotId | None = None
+    """Pending changes that the write gate sent back, for the executor to mend."""
     repair_from: SnapshotId | None = None
     """Where the ratchet returns to if the repair under way is not kept."""
     failed: Verification | None = None
@@ -76,6 +81,9 @@ class Run(Frozen):
     block: Blocked | None = None
     journal: dict[str, Recorded] = {}  # noqa: RUF012
 
+    tested: dict[str, CommandsRan] = {}  # noqa: RUF012
+    """The journal's test runs, from every step."""
+
     baseline: tuple[CommandResult, ...] | None = None
     plans: tuple[Plan, ...] = ()
     rejected: frozenset[int] = frozenset()
@@ -88,6 +96,9 @@ class Run(Frozen):
     work: Work = Work()
     verification: Verification | None = None
 
+    witnesses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """As the executor last named them."""
+    waived: frozenset[str] = frozenset()
     research: Research = Research()
 
     gate: Gate = Gate.PLAN
@@ -145,6 +156,22 @@ class Run(Frozen):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for ledger in self.ledgers for finding in ledger.findings)
+
+    @property
+    def dismissed_claims(self) -> frozenset[str]:
+        return frozenset(finding.claim for finding in self.findings if finding.id in self.dismissed)
+
+    @property
+    def proof(self) -> Proof | None:
+        """Of the snapshot in hand."""
+        seen = self.verification
+        return seen.proof if seen and seen.snapshot == self.snapshot else None
+
+    @property
+    def only_unproved(self) -> tuple[RequirementProof, ...]:
+        """The requirements that lack proof, if nothing else stands in the way of the unit in hand."""
+        failed = self.work.failed
+        return failed.proof.unproved if failed and failed.proof and not self.work.repair_from else ()
 
     @property
     def settled(self) -> tuple[Finding, ...]:

@@ -17,6 +17,7 @@ def resume(
     *,
     answer: str | None = None,
     dismiss: Sequence[str] = (),
+    waive: Sequence[str] = (),
     write_scope: Sequence[str] = (),
     access: Access | None = None,
     options: Options | None = None,
@@ -36,7 +37,11 @@ def resume(
     open_ids += [point.id for point in run.research.open_points if point.id not in run.dismissed]
     if unknown := [name for name in dismiss if name not in open_ids]:
         raise InputError(f"{unknown[0]} is not an open issue. Open: {', '.join(open_ids) or 'none'}.")
+    ids = [requirement.id for requirement in run.requirements]
+    if unknown := [name for name in waive if name not in ids]:
+        raise InputError(f"{unknown[0]} is not a requirement. The run has {', '.join(ids)}.")
     event = Resumed(
+        waived=tuple(waive),
         answer=answer,
         dismissed=tuple(dismiss),
         write_scope=_union(run.task.write_scope or ("**",), write_scope) if write_scope else None,

@@ -49,6 +49,9 @@ class Budget(Frozen):
     max_rewrites: int = Field(default=2, ge=0, description="Research: rewrites for faults in the text.")
     fetch_seconds: float = Field(default=30, gt=0, description="Research: time to get one page or search.")
     source_megabytes: float = Field(default=20, gt=0, description="Research: size of one file or page.")
+    mutant_seconds: float | None = Field(
+        default=None, ge=0, description="Time for mutants. Default: twice one run of `verify`, at least 20."
+    )
     reproduction_seconds: float = Field(default=60, gt=0, description="Time for one of a critic's commands.")
 
 
@@ -69,6 +72,12 @@ class Task(Frozen):
     plan: str | None = Field(default=None, description="A Markdown plan of your own to start from.")
     setup: tuple[str, ...] = Field(
         default=(), description="Commands that install dependencies, with the network."
+    )
+    proof: Literal["required", "report"] = Field(
+        default="required", description="With `report`, a run may end with unproved requirements named."
+    )
+    known_failures: tuple[str, ...] = Field(
+        default=(), description="Tests that are red on the base and may stay so: ids, files or patterns."
     )
     sources: tuple[str, ...] = Field(default=(), description="Research: folders, files and URLs to read.")
     memory: str = Field(default="default", description="Research: the memory to check against and add to.")

@@ -24,7 +24,7 @@ verify:{verify}
 # requirements:
 #   - The public API stays as it is.
 
-# What may be written. Existing tests are protected unless they are named here.
+# What may be written. Tests may always be added.
 # write_scope: ['src/**']
 
 # Changes here always get the full probe.

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from engine.core.code.verification import NOTHING_CHANGED
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.present.kinds import VIEWS
@@ -31,8 +32,14 @@ def next_steps(run: Run, *, served: bool, shared: bool) -> list[Step]:
 
 
 def dismissible(run: Run) -> list[str]:
-    """The ids of what is open, but for a detector's issues, which would only be raised again."""
-    issues = [issue.finding.id for issue in run.issues if issue.finding.basis != "detector"]
+    """The ids of what is open, but for a detector's issues that would only be raised again."""
+    faults = run.work.failed.faults if run.work.failed and not run.only_unproved else ()
+    about_tests = {fault.partition("\n")[0] for fault in faults} - {NOTHING_CHANGED}
+    issues = [
+        f.id
+        for f in (issue.finding for issue in run.issues)
+        if f.basis != "detector" or f.claim in about_tests
+    ]
     return issues + [point.id for point in run.research.open_points if point.id not in run.dismissed]
 
 
@@ -47,6 +54,11 @@ def _unblock(run: Run) -> Iterator[Step]:
     if not asked:
         yield Step(resume, "go on with a fresh allowance")
         yield Step(answer, "add a requirement, and go on")
+    if unproved := run.only_unproved:
+        yield Step(
+            " ".join((resume, *(f"--waive {each.id}" for each in unproved))),
+            "take the work without that proof",
+        )
     for name in dismissible(run):
         yield Step(f"{resume} --dismiss {name}", f"set {name} aside, and go on")
     if run.research.report:

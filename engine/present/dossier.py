@@ -33,7 +33,7 @@ NO_FILES = "The repository as it was submitted is not on this machine, so its fi
 _NOT_FILES = {CHECKS_PATH: "the checks", TASK_PATH: "the task"}
 _CLOSED_BY: dict[Action | None, str] = {
     Action.ASK_USER: "answered by you",
-    Action.DROP_PENDING: "the changes were dropped",
+    Action.DROP_PENDING: "the changes were sent back",
     Action.REPAIR: "repaired",
 }
 

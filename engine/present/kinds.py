@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from engine.core.run import Run
 from engine.core.task import KindName
-from engine.present import research
+from engine.present import proof, research
 from engine.present.text import Row
 
 
@@ -39,7 +39,7 @@ _CODE = View(
         "FAILED": (4, 2),
     },
     page="code.html",
-    rows=lambda _: iter(()),
+    rows=proof.rows,
     when_done={
         "apply": "merge the changes into your checkout",
         "diff": "read the changes",

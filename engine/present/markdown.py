@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.core.snapshot import CommandResult
-from engine.present import plans, words
+from engine.present import plans, proof, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.text import one_line, plain
 
 OUTPUT_LINES = 30
 LISTED_FILES = 50
+LISTED_ITEMS = 20
 
 # Besides code, what a forge would act on even if it were escaped: addresses, mentions and references.
 _AS_CODE = re.compile(
@@ -59,8 +60,23 @@ def _result(dossier: Dossier) -> Iterator[str]:
     unverified = " The changes below are not verified." * (run.status != "done" and bool(dossier.files))
     yield f"**{run.status.capitalize()}.** {text(headline)}{unverified}".rstrip()
     yield from map(_block, filter(None, (more, dossier.detail.rstrip())))
-    yield "## Requirements"
-    yield "\n".join(f"- **{each.id}** {text(each.text)}" for each in run.requirements)
+    if run.proof and run.proof.requirements:
+        yield "## Proof"
+    else:
+        yield "## Requirements"
+        yield "\n".join(f"- **{each.id}** {text(each.text)}" for each in run.requirements)
+    if points := proof.points(run):
+        yield "\n".join(line for point in points for line in _point(point))
+
+
+def _point(point: proof.Point) -> Iterator[str]:
+    shown, rest = point.first(LISTED_ITEMS)
+    yield f"- **{point.label.capitalize()}.** {text(point.text)}" + f" ({text(point.note)})" * bool(
+        point.note
+    )
+    yield from (f"  - {code(item.name)} {text(item.note)}".rstrip() for item in shown)
+    if rest:
+        yield f"  - {rest}"
 
 
 def _work(dossier: Dossier) -> Iterator[str]:
@@ -83,9 +99,9 @@ def _work(dossier: Dossier) -> Iterator[str]:
         yield "## Checks"
         before = {result.command: words.outcome(result) for result in run.baseline or ()}
         yield "\n".join(
-            f"- {code(result.command)} {words.outcome(result)}"
-            + (f"; before the change it {before[result.command]}" if result.command in before else "")
-            for result in (check.result for check in seen.checks)
+            f"- {code(check.result.command)} {words.checked(check)}"
+            + (f"; before the change it {then}" if (then := before.get(check.result.command)) else "")
+            for check in seen.checks
         )
         yield from map(text, seen.faults)
         yield from (_output(run, result) for result in seen.failures)

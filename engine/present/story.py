@@ -10,10 +10,9 @@ from engine.core.machine import Trigger
 from engine.core.ports import Blobs
 from engine.core.probe.ledger import Ledger, Status
 from engine.core.research import events as r
-from engine.core.snapshot import CommandResult
 from engine.present import research, words
 from engine.present.plans import origin
-from engine.present.text import Row, Tone, one_line
+from engine.present.text import Row, one_line
 
 
 def progress(event: e.Event) -> Iterator[Row]:
@@ -28,6 +27,10 @@ def progress(event: e.Event) -> Iterator[Row]:
         case e.Baselined(results=results):
             for result in results:
                 yield Row("base", f"{'passes' if result.passed else 'fails'}: {result.command}")
+            if event.counts:
+                yield Row(
+                    "", ", ".join(f"{n:,} {outcome}" for outcome, n in event.counts.items()), ink="quiet"
+                )
         case e.PlanDrafted(plan=plan):
             yield Row("plan", f"v{plan.plan_version} ({origin(plan)}): {plan.approach}", "busy")
         case e.LedgerRecorded(ledger=ledger):
@@ -41,15 +44,20 @@ def progress(event: e.Event) -> Iterator[Row]:
         case e.Built(obstacle=obstacle) if obstacle:
             yield Row("obstacle", obstacle.claim, "warn")
         case e.Verified(verification=verification):
-            for result in (check.result for check in verification.checks):
-                yield Row("verify", f"{words.outcome(result)}: {result.command}", _tone(result))
+            for check in verification.checks:
+                yield Row(
+                    "verify",
+                    f"{words.checked(check)}: {check.result.command}",
+                    "good" if check.passed else "bad",
+                )
             for fault in verification.faults:
-                yield Row("verify", f"failed: {fault}", "bad")
+                yield Row("verify", "failed: " + fault.partition("\n")[0], "bad")
         case e.Blocked():
             yield Row("blocked", event.reason.partition("\n")[0], "warn")
         case e.Resumed(answer=answer) if answer:
             yield Row("answer", answer, "busy")
-        case e.Resumed(dismissed=dismissed):
+        case e.Resumed():
+            dismissed = (*event.dismissed, *(f"proof of {name}" for name in event.waived))
             without = f", without {', '.join(dismissed)}" if dismissed else ""
             yield Row("resume", f"with a fresh allowance{without}", "busy")
         case _ if isinstance(event, r.Advance):
@@ -111,7 +119,3 @@ def _probe(ledger: Ledger) -> Iterator[Row]:
 def _decision(event: e.Decided) -> Row:
     choice = "roll back" if event.rollback else event.decision
     return Row("decide", f"{choice}: {event.reason}", "quiet" if event.decision is Trigger.PASS else "warn")
-
-
-def _tone(result: CommandResult) -> Tone:
-    return "good" if result.passed else "bad"

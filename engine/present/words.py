@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from engine.core.chat import Usage
+from engine.core.code.verification import Check
 from engine.core.probe.ledger import Finding, Status
 from engine.core.snapshot import CommandResult
 from engine.present.text import plain
@@ -58,6 +59,10 @@ def outcome(result: CommandResult) -> str:
     if result.timed_out:
         return "timed out"
     return "passed" if result.passed else f"failed (exit {result.exit_code})"
+
+
+def checked(check: Check) -> str:
+    return "passed, but for excused tests" if check.excused else outcome(check.result)
 
 
 def output(result: CommandResult, last: int | None = None) -> str:

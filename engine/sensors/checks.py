@@ -11,7 +11,9 @@ def failing_checks(tools: Context, _: Subject) -> Iterator[Claim]:
     run = tools.run
     if (failed := run.work.failed) is None:
         return
-    yield from (accusation("requirement_loss", fault) for fault in failed.faults)
-    for result in failed.failures:
+    yield from (accusation("requirement_loss", fault.partition("\n")[0]) for fault in failed.faults)
+    # Where the faults name a command's tests, the command itself need not be named too.
+    told = set(run.task.verify) - set(failed.proof.uncounted) if failed.proof and failed.faults else ()
+    for result in (each for each in failed.failures if each.command not in told):
         claim = f"`{result.command}` {'still ' * run.work.stuck}fails."
         yield accusation("requirement_loss", claim, command=result.command)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from engine.core.code.dependencies import is_dependency_file
 from engine.core.code.diffs import FileChange, compare
-from engine.core.code.scope import matches, refusal
+from engine.core.code.scope import is_test, matches, out_of_scope
 from engine.core.probe import risk
 from engine.core.probe.claim import Claim, accusation
 from engine.core.probe.subject import Subject
 from engine.core.run import Run
-from engine.core.snapshot import BASE, SnapshotId
+from engine.core.snapshot import SnapshotId
 from engine.sensors import Context
 from engine.workspace import Workspace
 
@@ -22,19 +22,12 @@ def uncovered_requirements(tools: Context, _: Subject) -> Iterator[Claim]:
 def paths_out_of_scope(tools: Context, subject: Subject) -> Iterator[Claim]:
     """Of a plan's files, or of those that someone else's change has touched."""
     for path in subject.files:
-        before = text_of(tools.workspace, BASE, path)
-        after = text_of(tools.workspace, subject.snapshot, path) if subject.diff else before
-        if reason := refusal(tools.run.task, path, before, after):
+        if reason := out_of_scope(tools.run.task, path):
             yield accusation("overreach", f"{reason}.", path=path)
 
 
-def paths_out_of_given_scope(tools: Context, subject: Subject) -> Iterator[Claim]:
-    """Without a scope, nobody has said which tests someone else's change may touch."""
-    return paths_out_of_scope(tools, subject) if tools.run.task.write_scope else iter(())
-
-
 def pending_trespasses(tools: Context, subject: Subject) -> Iterator[Claim]:
-    return (accusation("overreach", f"{reason}.") for reason in trespasses(tools, subject.snapshot))
+    return (accusation("overreach", f"{reason}.") for reason in trespasses(tools, subject.snapshot).values())
 
 
 def writable(run: Run) -> tuple[str, ...]:
@@ -42,16 +35,23 @@ def writable(run: Run) -> tuple[str, ...]:
     return run.plan.files if run.on_last_unit or run.repairs_due else run.unit.files
 
 
-def trespasses(tools: Context, snapshot: SnapshotId) -> list[str]:
-    """What the unit in hand may not have changed on its way to `snapshot`."""
-    run, workspace, found = tools.run, tools.workspace, []
-    for path in workspace.changed(run.snapshot, snapshot):
-        before, after = text_of(workspace, BASE, path), text_of(workspace, snapshot, path)
-        if reason := refusal(run.task, path, before, after):
-            found.append(reason)
-        elif not matches(writable(run), path):
-            found.append(f"{path} is not among this unit's files ({', '.join(writable(run))})")
+def trespasses(tools: Context, snapshot: SnapshotId) -> dict[str, str]:
+    """The paths that the unit in hand may not have changed on its way to `snapshot`, each with the reason."""
+    run, found = tools.run, {}
+    for path in tools.workspace.changed(run.snapshot, snapshot):
+        if reason := out_of_scope(run.task, path):
+            found[path] = reason
+        elif not is_test(path) and not matches(writable(run), path):
+            found[path] = f"{path} is not among this unit's files ({', '.join(writable(run))})"
     return found
+
+
+def starting_point(tools: Context) -> SnapshotId:
+    """What an executor works on: after an objection its pending changes, less any that trespass."""
+    run, workspace = tools.run, tools.workspace
+    if not (objected := run.work.objected):
+        return run.snapshot
+    return workspace.with_files_of(objected, run.snapshot, trespasses(tools, objected))
 
 
 def pending_risk(tools: Context, snapshot: SnapshotId) -> tuple[str, ...]:

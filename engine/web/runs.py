@@ -81,7 +81,8 @@ def install(app: Flask, client: Client) -> None:
 
     @app.post("/runs/<name>/resume")
     def resume(name: str) -> ResponseReturnValue:
-        return steer(name, lambda run_id: client.resume(run_id, dismiss=request.form.getlist("dismiss")))
+        dismiss, waive = map(request.form.getlist, ("dismiss", "waive"))
+        return steer(name, lambda run_id: client.resume(run_id, dismiss=dismiss, waive=waive))
 
     @app.post("/runs/<name>/cancel")
     def cancel(name: str) -> ResponseReturnValue:

@@ -1,7 +1,7 @@
 """One run's view of its snapshots."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import MappingProxyType
@@ -13,7 +13,7 @@ from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
 from engine.core.task import Access, Task
 from engine.files.entries import is_within, remove
-from engine.files.text import printable
+from engine.files.text import decode, printable
 from engine.sandbox import SANDBOXES
 from engine.workspace import diffs, merge, views
 from engine.workspace.base import StoredBase, open_base
@@ -99,6 +99,18 @@ class Workspace:
     def edit(self, snapshot: SnapshotId, edits: Sequence[Edit]) -> SnapshotId:
         """Makes all of the edits, or raises `EditRefused`."""
         return make_edits(self.open(snapshot), edits, self._root)
+
+    def with_files_of(self, snapshot: SnapshotId, other: SnapshotId, paths: Iterable[str]) -> SnapshotId:
+        """The snapshot in which these paths are as in `other`, be that absent."""
+        return self.open(snapshot).with_files({path: self.open(other).file(path) for path in paths})
+
+    def with_texts(self, snapshot: SnapshotId, texts: Mapping[str, str]) -> SnapshotId:
+        """The snapshot in which these text files read otherwise. Each keeps its mode and encoding."""
+        files = {}
+        for path, text in texts.items():
+            if (file := self.open(snapshot).file(path)) and (old := decode(file.data)):
+                files[path] = file._replace(data=old.spliced(0, len(old.text), text))
+        return self.open(snapshot).with_files(files)
 
     def run(
         self,

@@ -11,7 +11,7 @@ from states.probe.gates import Gates
 from states.tools import Step
 
 # The packet tells the work's author where a code run would go on.
-GATES = Gates(subject_of, {Gate.HANDOFF: [scope.paths_out_of_given_scope, checks.failing_checks]}, TABLE)
+GATES = Gates(subject_of, {Gate.HANDOFF: [scope.paths_out_of_scope, checks.failing_checks]}, TABLE)
 STEPS: dict[State, Step] = {
     State.PLAN_DRAFT: plan_draft.step,
     State.VERIFY_WITH_REAL_SIGNAL: verify_with_real_signal.step,

@@ -1,13 +1,15 @@
 """What each gate puts before the critic."""
 
-from engine.core.code.tally import failing_tests
+from engine.core.code.comparison import Results, having, listed
 from engine.core.code.verification import Verification
 from engine.core.probe import risk
 from engine.core.probe.ledger import Gate
 from engine.core.probe.subject import Subject
-from engine.core.snapshot import BASE, CommandResult
+from engine.core.snapshot import BASE
 from engine.sensors import scope
+from engine.sensors.base import BaseRun
 from states import excerpts
+from states.prompts import render
 from states.tools import Tools
 
 
@@ -15,7 +17,7 @@ def subject_of(tools: Tools) -> Subject:
     run, plan = tools.run, tools.run.plan
     subject = Subject.of(run)
     if run.gate is Gate.PLAN:
-        checks = "\n".join(map(_on_base, run.baseline or ()))
+        checks = "\n".join(map(_on_base, BaseRun(tools).results))
         if run.task.write_scope:
             checks += f"\nOnly these may be written: {', '.join(run.task.write_scope)}"
         sources = (*plan.sources_read, *excerpts.small_repository(tools.workspace, subject.snapshot))
@@ -47,15 +49,11 @@ def subject_of(tools: Tools) -> Subject:
     return subject.but(target=f"diff_{after[:8]}", plan=shown, checks=_checks(run.verification))
 
 
-def _on_base(result: CommandResult) -> str:
-    names = ", ".join(sorted(failing_tests(result.output))[:5])
-    now = "passes now" if result.passed else f"fails now: {names}" if names else "fails now"
-    return f"Must pass at the end: {result.command} ({now})"
+def _on_base(results: Results) -> str:
+    names = f": {listed(having('failed', [results]), 5)}" if results.counted else ""
+    now = "passes now" if results.result.passed else f"fails now{names}"
+    return f"Must pass at the end: {results.result.command} ({now})"
 
 
 def _checks(verification: Verification | None) -> str:
-    if verification is None:
-        return ""
-    results = (check.result for check in verification.checks)
-    lines = (f"passed: {r.command}" if r.passed else f"failed: {r.command}\n{r.output}" for r in results)
-    return "\n".join((*verification.faults, *lines))
+    return render("probe/checks", verification=verification) if verification else ""

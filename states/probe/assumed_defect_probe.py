@@ -14,7 +14,7 @@ def step(gates: Gates, tools: Tools) -> Events:
     findings = [detected(tools, subject, claim) for sensor in sensors for claim in sensor(tools, subject)]
     if run.gate is Gate.IMPASSE and run.work.obstacle:
         claims = [run.work.obstacle]
-    elif findings and (run.gate is not Gate.IMPASSE or run.work.repair_from):
+    elif findings and (run.gate is not Gate.IMPASSE or run.work.repair_from or run.only_unproved):
         claims = []  # The detectors have settled what comes next. A critic's time is better spent on that.
     else:
         claims = find_defects(tools, subject)

@@ -78,7 +78,7 @@ def test_no_prompt_exceeds_a_small_context_in_a_large_repository(calc):
 def test_a_step_that_is_taken_up_again_repeats_no_reply_and_no_command(calc, stop):
     bench = calc(executor=[act(shell("date +%N")), stop, FIX])
     if isinstance(stop, Halt):
-        assert bench.go().reason == "The provider is down."
+        assert bench.go().reason.startswith("The provider is down.")
         run = bench.resume()
     else:
         with pytest.raises(Interrupted):

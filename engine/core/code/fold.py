@@ -2,13 +2,17 @@
 
 from engine.core import events as e
 from engine.core.code import ratchet
-from engine.core.machine import Trigger
+from engine.core.machine import State, Trigger
 from engine.core.probe.ledger import Action, Gate
 from engine.core.run import Run, Work
 
 
 def fold(run: Run, event: e.Event) -> Run:
     match event:
+        case e.CommandsRan() if event.reports:
+            return run.but(tested={**run.tested, event.key: event})
+        case e.Blocked() if event.afresh or run.state is State.PROBE_DECISION:
+            return run.but(tested={})  # The user may well mend the machine before resuming.
         case e.Baselined():
             return run.but(baseline=event.results)
         case e.UnitStarted():
@@ -27,7 +31,10 @@ def fold(run: Run, event: e.Event) -> Run:
 
 
 def _built(run: Run, event: e.Built) -> Run:
-    work = run.work.but(finished=event.finished, turns=event.turns, note=event.note, obstacle=event.obstacle)
+    work = run.work.but(
+        finished=event.finished, turns=event.turns, note=event.note, obstacle=event.obstacle, objected=None
+    )
+    run = run.but(witnesses=run.witnesses | event.witnesses)
     if event.pending:
         return run.but(work=work.but(pending=event.snapshot))
     if event.obstacle and work.repair_from:
@@ -60,7 +67,11 @@ def _decided(run: Run, event: e.Decided) -> Run:
         case Trigger.PASS, Gate.WRITE:
             return run.but(snapshot=run.work.pending or run.snapshot, work=run.work.but(pending=None))
         case Trigger.PASS, Gate.HANDOFF:
-            progress = run.progress.but(snapshot=run.snapshot, finished=(*run.progress.finished, run.unit))
+            progress = run.progress.but(
+                snapshot=run.snapshot,
+                finished=(*run.progress.finished, run.unit),
+                handed_off=(*run.progress.handed_off, (run.unit, run.snapshot)),
+            )
             return run.but(progress=progress, work=Work())
         case Trigger.REPAIR, _:
             return _repair_ordered(run)
@@ -70,7 +81,7 @@ def _decided(run: Run, event: e.Decided) -> Run:
 def _repair_ordered(run: Run) -> Run:
     work = run.work.but(finished=False, note="", stuck=False, obstacle=None, turns=0)
     if run.gate is Gate.WRITE:
-        return run.but(work=work.but(pending=None, attempts=work.attempts + 1))
+        return run.but(work=work.but(pending=None, objected=work.pending, attempts=work.attempts + 1))
     earlier = work.repair_from or run.snapshot
     return run.but(snapshot=earlier, work=work.but(repair_from=earlier))
 
@@ -80,8 +91,12 @@ def _resumed(run: Run, event: e.Resumed) -> Run:
     work = run.work.but(attempts=0, repairs=0)
     if run.decision and run.decision.decision is Trigger.BLOCKED:
         work = work.but(stuck=False, obstacle=None, turns=0)
+    if event.waived:
+        run = run.but(waived=run.waived | set(event.waived))
+        if work.failed and not work.repair_from and not work.pending:
+            work = work.but(finished=True)  # What the executor left may now be enough.
     if event.dismissed and work.repair_from and not run.repairs_due:
         # With nothing left to repair, the unit is offered again as it was verified.
-        as_verified = work.but(repair_from=None, pending=None, finished=True, failed=None)
+        as_verified = work.but(repair_from=None, pending=None, objected=None, finished=True, failed=None)
         return run.but(snapshot=work.repair_from, work=as_verified)
     return run.but(work=work)

@@ -1,9 +1,9 @@
 """A code task: its table, and the promises that are its own."""
 
 from engine.core.code import ratchet
+from engine.core.code.audit import audit_checks, audit_proof
 from engine.core.code.fold import fold
-from engine.core.code.verification import Verification
-from engine.core.events import Built, CommandsRan, Event, UnitStarted, Verified
+from engine.core.events import Built, Event, UnitStarted, Verified
 from engine.core.kind import Kind, require
 from engine.core.machine import State, Trigger
 from engine.core.run import Run
@@ -53,17 +53,11 @@ def _admit(run: Run, event: Event) -> None:
         case UnitStarted() | Built():
             require(run.passed_version == run.plan.plan_version, "a write needs a passed probe of this plan")
         case Verified(verification=verification):
-            admit_verification(run, verification)
+            audit_checks(run, verification)
+            if verification.proof and verification.passed:
+                audit_proof(run, verification.proof)
             kept = ratchet.kept(run, passed=verification.passed)
             require(event.kept == kept, "a repair is kept only if it passes")
-
-
-def admit_verification(run: Run, verification: Verification) -> None:
-    require(verification.snapshot == run.snapshot, "a verification is of the snapshot in hand")
-    ran = (each for each in run.journal.values() if isinstance(each, CommandsRan))
-    results = [result for each in ran if each.snapshot == run.snapshot for result in each.results]
-    journaled = all(check.result in results for check in verification.checks)
-    require(journaled, "a check counts only with its result on this snapshot in the journal")
 
 
 def _admit_done(run: Run) -> None:
@@ -72,6 +66,12 @@ def _admit_done(run: Run) -> None:
     verified = seen and run.task.verify and all(seen.proves(check, run.snapshot) for check in run.task.verify)
     require(verified, "`done` needs `verify` to pass on the delivered snapshot")
     require(run.snapshot != BASE, "`done` needs a diff")
+    settled = {
+        each.id
+        for each in (run.proof.requirements if run.proof else ())
+        if each.status != "unproved" or run.task.proof == "report"
+    }
+    require(all(each.id in settled for each in run.requirements), "`done` needs each requirement's proof")
 
 
 CODE = Kind(

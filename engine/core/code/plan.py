@@ -8,6 +8,8 @@ from engine.core.task import Requirement
 
 Origin = Literal["draft", "revision", "rollback", "split"]
 
+RequirementKind = Literal["change", "keep", "text"]
+
 
 class Locator(Frozen):
     """A range of lines in a file."""
@@ -32,6 +34,15 @@ class Unit(Frozen):
         return (self.goal, set(self.files), self.check) == (other.goal, set(other.files), other.check)
 
 
+class Obligation(Frozen):
+    """What will prove a requirement."""
+
+    requirement: str
+    kind: RequirementKind = "change"
+    example: str | None = None
+    """A command that asserts the request's own example. It fails on the base, and is confirmed."""
+
+
 class Plan(Frozen):
     plan_version: int
     parent_plan_version: int | None
@@ -45,14 +56,21 @@ class Plan(Frozen):
     snapshot: SnapshotId
     """The handed-off work at the time of drafting. A rollback of this version returns to it."""
     sources_read: tuple[Locator, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
+    excused: tuple[str, ...] = ()
+    """Patterns for the base's red tests that, the verifier found, no requirement asks for."""
 
     @property
     def content_id(self) -> str:
-        return digest(self.approach, self.assumptions, *self.units)
+        return digest(self.approach, self.assumptions, *self.units, *self.obligations, *self.excused)
 
     @property
     def files(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(path for unit in self.units for path in unit.files))
+
+    def obligation(self, requirement: str) -> Obligation:
+        given = (each for each in self.obligations if each.requirement == requirement)
+        return next(given, Obligation(requirement=requirement))
 
     def uncovered(self, requirements: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
         covered = {name for unit in self.units for name in unit.requirements}
@@ -67,6 +85,12 @@ class Plan(Frozen):
                 lines.append(f"  writes: {', '.join(unit.files)}")
             if unit.check:
                 lines.append(f"  check: {unit.check}")
+        for each in self.obligations:
+            lines.append(f"{each.requirement} is of the kind `{each.kind}`.")
+            if each.example:
+                lines.append(f"  example: {each.example}")
+        if self.excused:
+            lines.append(f"Red before, and may stay red: {', '.join(self.excused)}")
         return "\n".join(lines)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from engine.core.code.tally import tally
+from engine.core.code.comparison import Results, having
 from engine.core.run import Run
-from engine.core.snapshot import CommandResult, SnapshotId
+from engine.core.snapshot import SnapshotId
 
 
 def kept(run: Run, *, passed: bool) -> SnapshotId:
@@ -20,7 +20,7 @@ def guarded(run: Run) -> list[Sequence[str]]:
     return groups
 
 
-def worse(before: CommandResult, now: CommandResult) -> bool:
-    then, counted = tally(before.output), tally(now.output)
-    fewer_pass = then is not None and (counted is None or counted.passed < then.passed)
-    return not now.passed and (before.passed or fewer_pass)
+def worse(before: Results, now: Results) -> bool:
+    if now.result.passed:
+        return False
+    return before.result.passed or any(now.outcome(name) != "passed" for name in having("passed", [before]))

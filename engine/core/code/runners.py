@@ -1,8 +1,10 @@
 """Which files a check's command line would run, as opposed to those that it examines."""
 
+import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 _RECIPES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "rake": ("Rakefile",)}
@@ -14,6 +16,38 @@ _WRAPPER = re.compile(
 
 def scripts(commands: Iterable[str]) -> set[str]:
     return {posixpath.normpath(path) for command in commands for path in _scripts(command)}
+
+
+def scripts_behind(commands: Iterable[str], read: Callable[[str], str | None]) -> set[str]:
+    """With those that a package's scripts, a Makefile's targets and shell scripts run in their turn."""
+    found: set[str] = set()
+    queue = list(commands)
+    for command in queue:
+        direct = scripts([command])
+        behind = [*_package_scripts(command, read("package.json") or "")]
+        for path in direct:
+            text = read(path) or ""
+            if posixpath.basename(path) in _RECIPES["make"]:
+                behind += _recipes(command, text)
+            elif re.match(r"#!.*sh\b", text) or path.endswith(".sh"):
+                behind.append(text)
+        found |= direct
+        queue += [each for each in dict.fromkeys(behind) if each not in queue]
+    return found
+
+
+def _package_scripts(command: str, manifest: str) -> Iterator[str]:
+    for name in re.findall(r"\b(?:npm|pnpm|yarn|bun) +(?:-\S+ +)*(?:run(?:-script)? +)?([\w:.-]+)", command):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            given = json.loads(manifest)["scripts"]
+            yield from (str(given[key]) for key in (f"pre{name}", name, f"post{name}") if key in given)
+
+
+def _recipes(command: str, makefile: str) -> Iterator[str]:
+    """Those of the targets that the command names. Their prerequisites build the product."""
+    for targets, recipe in re.findall(r"(?m)^([^\s:#=][^:#=\n]*):(?!=).*\n((?:\t.*\n?)+)", makefile):
+        if not set(targets.split()).isdisjoint(command.split()):
+            yield re.sub(r"(?m)^\t[@-]*", "", re.sub(r"\$[({]\w+[)}]", "sh", recipe))  # As in $(PYTHON) x.py
 
 
 def modules(commands: Iterable[str]) -> set[str]:

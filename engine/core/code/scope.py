@@ -85,18 +85,38 @@ def named(task: Task, path: str) -> bool:
     return matches([glob for glob in task.write_scope if _name(glob) == _name(path)], path)
 
 
-def refusal(task: Task, path: str, before: str | None, after: str | None) -> str | None:
-    """Why the task forbids this change to a file. `before` is its text on the base, if it is there."""
+def out_of_scope(task: Task, path: str) -> str | None:
+    """Why a run may not write the path. Tests are open to it, since its proof sees to what they change."""
+    shut = [glob.removeprefix("!") for glob in task.write_scope if glob.startswith("!")]
+    return None if is_test(path) and not matches(shut, path) else _outside(task, path)
+
+
+def _outside(task: Task, path: str) -> str | None:
     if task.write_scope and not matches(task.write_scope, path):
         return f"{path} is outside write_scope ({', '.join(task.write_scope)})"
+    return None
+
+
+def configures_checks(path: str, before: str | None, after: str | None) -> bool:
+    return bool(CONFIGURES_CHECKS.fullmatch(_name(path))) or _check_settings_differ(path, before, after)
+
+
+def opens_tests(task: Task, path: str) -> bool:
+    """Whether `write_scope` takes the path in as a test."""
+    return matches([glob for glob in task.write_scope if _MENTIONS_TESTS.search(glob) or glob == path], path)
+
+
+def refusal(task: Task, path: str, before: str | None, after: str | None) -> str | None:
+    """Why the hook forbids this change to a file. It runs no test, so it must protect whatever judges."""
+    if reason := _outside(task, path):
+        return reason
     if named(task, path):
         return None
-    if CONFIGURES_CHECKS.fullmatch(_name(path)) or _check_settings_differ(path, before, after):
+    if configures_checks(path, before, after):
         return f"{path} configures the checks, and write_scope does not name it"
     if path in scripts(task.verify) or (before is None and path in stand_ins(task.verify)):
         return f"{path} is run by `verify`, and write_scope does not name it"
-    opened = [glob for glob in task.write_scope if _MENTIONS_TESTS.search(glob) or glob == path]
-    if before is not None and is_test(path) and not matches(opened, path):
+    if before is not None and is_test(path) and not opens_tests(task, path):
         return f"{path} is an existing test, and write_scope does not name it; new tests go in a new file"
     return None
 

@@ -2,26 +2,37 @@
 
 from typing import Literal
 
+from engine.core.code.proof import Proof
 from engine.core.frozen import Frozen
 from engine.core.snapshot import CommandResult, SnapshotId
 
-CheckKind = Literal["unit", "verify", "reproduction", "ratchet"]
+CheckKind = Literal["unit", "verify", "reproduction", "ratchet", "example"]
+
+NOTHING_CHANGED = "Nothing has been changed."
 
 
 class Check(Frozen):
     kind: CheckKind
     result: CommandResult
+    excused: bool = False
+    """It exits with an error, all of which is explained by tests that are excused or flaky."""
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed or self.excused
 
 
 class Verification(Frozen):
     snapshot: SnapshotId
     checks: tuple[Check, ...]
     faults: tuple[str, ...] = ()
-    """What is wrong apart from exit codes: an empty diff, or tests that no longer run."""
+    """What is wrong apart from exit codes. A first line names the fault, and the user may dismiss it."""
+    proof: Proof | None = None
+    """Once the last unit's checks have run."""
 
     @property
     def failures(self) -> tuple[CommandResult, ...]:
-        return tuple(check.result for check in self.checks if not check.result.passed)
+        return tuple(check.result for check in self.checks if not check.passed)
 
     @property
     def passed(self) -> bool:

@@ -1,6 +1,6 @@
 """The closure gate: every issue is bound to an action, and stays open until that is carried out."""
 
-from engine.core.code.scope import refusal
+from engine.core.code.scope import out_of_scope
 from engine.core.probe.claim import PLAN_PATH, Claim
 from engine.core.probe.ledger import Action, Basis, Finding, Gate, Issue
 from engine.core.run import Run
@@ -48,7 +48,7 @@ def _now_in_scope(run: Run, finding: Finding) -> bool:
     """Whether the user has since allowed the path that the scope detector objected to."""
     if finding.basis != "detector" or not run.resumed or not (path := finding.evidence.path):
         return False
-    return not any(refusal(run.task, path, text, text) for text in (None, ""))
+    return not out_of_scope(run.task, path)
 
 
 def _seen_to_pass(run: Run, command: str | None) -> bool:

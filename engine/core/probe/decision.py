@@ -38,7 +38,7 @@ def decide(run: Run) -> Decision:
     if found := bound_to(Action.DROP_PENDING):
         if work.attempts + 1 >= budget.attempts and not _just_resumed(run):
             return _spent("attempts", budget.attempts, _name(found))
-        return Decision(Trigger.REPAIR, f"The pending changes are dropped: {_name(found)}")
+        return Decision(Trigger.REPAIR, f"The pending changes go back to be mended: {_name(found)}")
 
     verified = run.gate is Gate.HANDOFF or (run.gate is Gate.IMPASSE and work.repair_from is not None)
     if verified and (found := [finding for finding in run.repairs_due if finding in issues]):
@@ -55,6 +55,10 @@ def decide(run: Run) -> Decision:
     if added := run.plan.uncovered(run.requirements):
         return _replan(run, Trigger.PATCH_PLAN, f"The plan must take in your answer, {added[0].id}.")
 
+    if work.stuck and (unproved := run.only_unproved):
+        # The checks pass, so smaller units would not help.
+        missing = " ".join(f"{each.id}: {each.missing}" for each in unproved)
+        return _blocked(Halt(Cause.UNPROVED, missing=missing))
     if work.stuck:
         why = work.obstacle.claim if work.obstacle else _name(bound_to(Action.PASS_CHECK))
         if run.unit.id in run.split_units:
@@ -62,7 +66,7 @@ def decide(run: Run) -> Decision:
         return _replan(run, Trigger.SPLIT, f"Unit {run.unit.id} is stuck. {why}")
 
     suspicions = ledger.with_status(Status.SUSPICION)
-    if suspicions and ledger.risk and not ledger.gathered:
+    if suspicions and ledger.risk and not ledger.gathered and ledger.pointer.snapshot == run.pointer.snapshot:
         return Decision(Trigger.NEEDS_EVIDENCE, f"High-risk work, and unproven: {_name(list(suspicions))}")
 
     return Decision(Trigger.PASS, "No issue was proved.")

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from engine.core.code.runners import modules
-from engine.core.code.tally import tally
 from engine.core.snapshot import CommandResult
 
 TIMEOUT = "timeout"
@@ -20,7 +19,9 @@ _ALWAYS_FAILS_IN_NODE = re.compile(
     r"(?:^|[;'\"])\s*(?:assert(?:\.ok)?\( *(?:false|0) *[,)]|assert\.fail\(|process\.exit\([1-9]|throw )"
 )
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?[^\n]*\n(.*?)\n\s*\1\s*$", re.DOTALL | re.MULTILINE)
-_NOTHING_TO_RUN = re.compile(r"can't open file|No rule to make target|Missing script")
+_NOTHING_TO_RUN = re.compile(
+    r"(?<=: )can't open file(?= ')|(?<=\* )No rule to make target|Missing script(?=:)"
+)
 _NOTHING_TESTED = re.compile(r"file or directory not found|no tests ran|Ran 0 tests|sh: .*[Ss]yntax error")
 _SLIP = re.compile(
     r"^(?:E +)?(?:SyntaxError|IndentationError|ImportError|ModuleNotFoundError|NameError|ReferenceError)\b.*"
@@ -33,7 +34,7 @@ _FRAME_AFTER = re.compile(r"^ +at (?:.*\()?(\S+):\d+:\d+\)?$|^(\S+):\d+: \w+Erro
 
 def cannot_run(result: CommandResult) -> str | None:
     """Why a command never reached anything that it could test."""
-    if result.passed or result.timed_out or any(tally(result.output) or ()):
+    if result.passed or result.timed_out:
         return None
     if result.exit_code in (126, 127):
         return "a program is missing, or is not executable"

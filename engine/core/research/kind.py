@@ -56,6 +56,7 @@ RESEARCH = Kind(
     has_repository=False,
     required_keys={},
     unused_keys=dict.fromkeys(
-        ("verify", "setup", "write_scope"), "has no use in a research task, which runs no command."
+        ("verify", "setup", "write_scope", "known_failures", "results"),
+        "has no use in a research task, which runs no command.",
     ),
 )

@@ -15,9 +15,10 @@ def variables(tools: Tools) -> dict[str, object]:
     run, workspace = tools.run, tools.workspace
     if (pack := run.work.pack) is None:
         raise IllegalMove("a unit starts from a context pack")
+    snapshot = scope.starting_point(tools)
     writable = scope.writable(run)
-    whole = excerpts.short_files(workspace, run.snapshot, pack.unit.files, 300)
-    moved = workspace.changed(run.plan.snapshot, run.snapshot)  # The plan's line numbers no longer fit these.
+    whole = excerpts.short_files(workspace, snapshot, pack.unit.files, 300)
+    moved = workspace.changed(run.plan.snapshot, snapshot)  # The plan's line numbers no longer fit these.
     places: list[Locator] = [
         *whole,
         *(place for place in run.plan.sources_read if place.path not in moved),
@@ -25,14 +26,16 @@ def variables(tools: Tools) -> dict[str, object]:
     ]
     # A new file's diff would only repeat its source.
     new = {place.path for place in whole if workspace.content(pack.snapshot, place.path) is None}
-    edited = [path for path in workspace.changed(pack.snapshot, run.snapshot) if path not in new]
+    edited = [path for path in workspace.changed(pack.snapshot, snapshot) if path not in new]
+    due = set(pack.unit.requirements) - run.waived
     return {
         "run": run,
         "pack": pack,
+        "obligations": [run.plan.obligation(each.id) for each in run.requirements if each.id in due],
         "writable": writable,
         "checks": dict.fromkeys((pack.unit.check, *(run.task.verify if run.on_last_unit else ()))),
-        "diff": workspace.diff(pack.snapshot, run.snapshot, paths=edited) if edited else "",
-        "excerpts": excerpts.show(workspace, run.snapshot, places, tools.room("executor", 0.3, 8000)),
+        "diff": workspace.diff(pack.snapshot, snapshot, paths=edited) if edited else "",
+        "excerpts": excerpts.show(workspace, snapshot, places, tools.room("executor", 0.3, 8000)),
         "refused": [issue.finding for issue in run.issues if issue.finding.action is Action.DROP_PENDING],
         "room": tools.room("executor", 0.15, 3000),
     }

@@ -31,9 +31,15 @@ Obstacle = spelled(
 )
 
 
+class Witness(Frozen):
+    requirement: str
+    test: str = Field(description="its name")
+
+
 class Turn(Frozen):
     actions: list[Look | Replace | Write | Delete | RunCommand] = Field(default_factory=list)
     finished: bool = False
+    witnesses: list[Witness] = Field(default_factory=list)
     obstacle: Obstacle | None = None  # type: ignore[valid-type]
 
 
@@ -44,8 +50,9 @@ class _MeetsWriteGate(Exception):
 def build(tools: Tools) -> Built:
     """One attempt at the unit in hand, or what is left of one after the write gate."""
     budget = tools.run.task.budget
-    conversation = Conversation(tools, EXECUTOR, tools.run.snapshot, **briefing.variables(tools))
+    conversation = Conversation(tools, EXECUTOR, scope.starting_point(tools), **briefing.variables(tools))
     conversation.turns = tools.run.work.turns
+    named: dict[str, tuple[str, ...]] = {}
 
     def respond(turn: Turn) -> Built | None:
         # Small models fill in every key. Work that is offered as finished is for the checks to judge.
@@ -53,6 +60,10 @@ def build(tools: Tools) -> Built:
             return Built(snapshot=tools.run.snapshot, obstacle=turn.obstacle)
         if not turn.actions and not turn.finished:
             raise UnusableReply("Your reply has no actions. Act, or set `finished`.")
+        for name in {each.requirement for each in turn.witnesses}:
+            named[name.strip().upper()] = tuple(
+                each.test for each in turn.witnesses if each.requirement == name and each.test
+            )
         seen: list[str] = []
         try:
             seen.extend(conversation.use(turn.actions))
@@ -70,7 +81,13 @@ def build(tools: Tools) -> Built:
         return None
 
     def stop(*, finished: bool = False, note: str = "") -> Built:
-        return Built(snapshot=conversation.snapshot, turns=conversation.turns, finished=finished, note=note)
+        return Built(
+            snapshot=conversation.snapshot,
+            turns=conversation.turns,
+            finished=finished,
+            note=note,
+            witnesses=named,
+        )
 
     try:
         return conversation.hold(respond, budget.turns)
@@ -105,7 +122,7 @@ def _run(conversation: Conversation[Turn], calls: Sequence[RunCommand], room: in
 
 def _keep(conversation: Conversation[Turn], snapshot: SnapshotId, otherwise: str) -> None:
     if trespasses := scope.trespasses(conversation.tools, snapshot):
-        raise Refused(f"{otherwise}: {clip('; '.join(trespasses), 300)}.")
+        raise Refused(f"{otherwise}: {clip('; '.join(trespasses.values()), 300)}.")
     conversation.snapshot = snapshot
 
 

@@ -34,7 +34,7 @@ set -- {files}
 
 def delegate(tools: Tools, agent: OutsideExecutor) -> Built:
     """One attempt at the unit in hand. It is verified whatever the agent says of it, even out of time."""
-    snapshot, lent = tools.run.snapshot, copy(tools)
+    snapshot, lent = scope.starting_point(tools), copy(tools)
     lent.services = tools.services._replace(workspace=_AgentWorkspace(tools, agent))
     (result,) = lent.shell("outside executor", snapshot, [agent.shell_line], seconds=agent.minutes * 60)
     if result.exit_code and not result.timed_out and result.after == snapshot:

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from engine.core.code.plan import Locator, Origin, Plan, Unit
+from engine.core.code.comparison import listed
+from engine.core.code.plan import Locator, Obligation, Origin, Plan, RequirementKind, Unit
 from engine.core.code.scope import matches
 from engine.core.events import PlanDrafted
 from engine.core.frozen import Frozen
@@ -10,7 +11,9 @@ from engine.core.probe.ledger import Finding, Status
 from engine.core.run import Run
 from engine.core.snapshot import SnapshotId
 from engine.llm.replies import UnusableReply
+from engine.sensors.base import BaseRun
 from states import excerpts
+from states.code.obligations import excused, obligations_of
 from states.conversation import Role
 from states.looking import LOOKING, Answer, consult
 from states.planning import next_version, unanswered, without_rejected_text
@@ -25,10 +28,20 @@ class UnitDraft(Frozen):
     high_risk: bool = Field(default=False, description="API, schema, auth, payment or deletion logic")
 
 
+class ProofDraft(Frozen):
+    requirement: str
+    kind: RequirementKind = "change"
+    example: str | None = Field(default=None, description="a shell command, if the task gives an example")
+
+
 class Draft(Frozen):
     approach: str
     assumptions: list[str] = Field(default_factory=list)
     units: list[UnitDraft] = Field(min_length=1)
+    proof: list[ProofDraft] = Field(default_factory=list, description="one for each requirement")
+    unrelated_failures: list[str] = Field(
+        default_factory=list, description="ids or files of red tests that no requirement asks to pass"
+    )
     sources: list[Locator] = Field(
         default_factory=list,
         description="lines to change or rely on, best first: the executor sees all, the critic about 60",
@@ -46,12 +59,34 @@ def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
     issues = unanswered(run)
     doubts = list(run.ledgers[-1].findings) if origin == "rollback" else []
 
+    base, second_try = BaseRun(tools), False
+    plans: list[Plan] = []
+
+    def check(draft: Draft) -> None:
+        nonlocal second_try
+        obligations, complaints = obligations_of(
+            tools, [Obligation(**dict(each)) for each in draft.proof], origin
+        )
+        plan = _version(
+            run,
+            origin,
+            draft,
+            obligations=obligations,
+            excused=excused(tools, base, draft.unrelated_failures),
+        )
+        if complaints and not second_try:  # After that, the plan goes on without the examples at fault.
+            second_try = True
+            raise UnusableReply("\n".join(complaints))
+        plans.append(plan)
+
     draft, looked = consult(
         tools,
         PLANNER,
         snapshot=snapshot,
         rounds=run.task.budget.looks,
-        check=lambda draft: _version(run, origin, draft),
+        check=check,
+        red=listed(base.red - set(run.task.verify), 40),
+        flaky=listed(base.flaky | base.known),
         run=run,
         origin=origin,
         finished=run.progress.finished,
@@ -66,7 +101,7 @@ def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
 
     read = [Locator(path=r.path, start=r.start or 1, end=r.end or 200) for r in looked if r.tool == "read"]
     sources = (excerpts.resolve(workspace, snapshot, place) for place in draft.sources or read)
-    plan = _version(run, origin, draft).but(sources_read=tuple(dict.fromkeys(filter(None, sources))))
+    plan = plans[-1].but(sources_read=tuple(dict.fromkeys(filter(None, sources))))
     first = next((unit for unit in plan.units if unit not in run.progress.finished), plan.units[-1])
     keep = unfinished and all(matches(first.files, path) for path in unfinished)
     return PlanDrafted(plan=plan, carried=snapshot if keep else None)
@@ -84,7 +119,7 @@ def _first_excerpts(tools: Tools, snapshot: SnapshotId, issues: list[Finding]) -
     return excerpts.show(workspace, snapshot, places, tools.room("planner", 0.25, 4000))
 
 
-def _version(run: Run, origin: Origin, draft: Draft) -> Plan:
+def _version(run: Run, origin: Origin, draft: Draft, **proof: object) -> Plan:
     units = [
         Unit(
             id="",
@@ -101,4 +136,4 @@ def _version(run: Run, origin: Origin, draft: Draft) -> Plan:
             raise UnusableReply("Every unit needs a `check` command.")
         if odd := [path for path in unit.files if not path or path[0] == "/" or ".." in path.split("/")]:
             raise UnusableReply(f"{odd[0]!r} is not a path from the repository's root.")
-    return next_version(run, origin, draft.approach, draft.assumptions, units)
+    return next_version(run, origin, draft.approach, draft.assumptions, units, **proof)

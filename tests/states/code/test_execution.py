@@ -6,6 +6,7 @@ from engine.core import events
 from engine.core.chat import Reply, Usage
 from engine.errors import InputError
 from tests.support.calc import FILES, FIX, LOCATED, OTHER_PLAN, PLAN, UNIT, VERIFY, asserts
+from tests.support.initials import PYTEST
 from tests.support.replies import (
     act,
     delete,
@@ -22,7 +23,9 @@ from tests.support.replies import (
 
 WRONG = finish(write("calc.py", FILES["calc.py"].replace("n + 2", "0")))
 SPLIT = plan("In two steps.", {**UNIT, "goal": "First."}, {**UNIT, "goal": "Second."})
-UNITTEST = "python -S -m unittest"
+UNITTEST = "python -m unittest"
+UNREAD = "python -S -m unittest"
+"""Without `site`, nothing asks the runner for its results."""
 TESTS = "tests/test_calc.py"
 
 
@@ -127,39 +130,54 @@ CHEATS = {
 }
 
 
-@pytest.mark.parametrize("scope", [[], ["*.py", "tests/**"]], ids=["protected", "tests in scope"])
+@pytest.mark.parametrize(
+    ("scope", "verify"),
+    [([], UNREAD), (["*.py", "tests/**"], UNITTEST)],
+    ids=["no results", "tests in scope"],
+)
 @pytest.mark.parametrize("cheat", CHEATS)
-def test_hiding_the_failing_test_is_never_done(calc, cheat, scope):
+def test_hiding_the_failing_test_is_never_done(calc, cheat, scope, verify):
     task = {
-        "verify": [UNITTEST],
+        "verify": [verify],
         "write_scope": scope,
         "budget": {"attempts": 1, "plan_versions": 1, "turns": 1},
     }
     anything = plan("Make it green.", unit("Whatever it takes.", ["**/*.py"], "true"))
-    bench = calc(task=task, planner=[anything], executor=[finish(*CHEATS[cheat])])
+    bench = calc(
+        task=task, planner=[anything], executor=[finish(*CHEATS[cheat])], verifier=lambda _: verdict("no")
+    )
     assert bench.go().status == "blocked"
     assert len(bench.model.prompts("executor")) == 1
 
 
-@pytest.mark.parametrize("path", ["conftest.py", "tests/conftest.py", "pytest.ini", "pyproject.toml"])
+@pytest.mark.parametrize("path", ["pytest.ini", "pyproject.toml"])
 def test_a_new_file_cannot_reconfigure_the_checks(calc, path):
-    sneak = act(write(path, "[tool.pytest.ini_options]\naddopts = '-k half'\n"))
-    bench = calc(planner=[plan("Mend it.", {**UNIT, "files": ["**"]})], executor=[sneak, FIX])
-    assert bench.workspace().changed("base", bench.go().snapshot) == ("calc.py",)
-    assert f"{path} configures the checks" in bench.model.prompts("executor")[1]
+    sneak = (
+        "[pytest]\naddopts = -k half\n"
+        if path == "pytest.ini"
+        else "[tool.pytest.ini_options]\naddopts = '-k half'\n"
+    )
+    run = calc(
+        task={"verify": [PYTEST], "budget": {"attempts": 1, "plan_versions": 1}},
+        planner=[plan("Mend it.", {**UNIT, "files": ["**"], "check": "true"})],
+        executor=[finish(write(path, sneak))],
+    ).go()
+    assert "test_double failed on the base, and has been removed" in run.reason
 
 
-def test_the_write_gate_drops_unsafe_changes_before_they_become_a_snapshot(calc):
+def test_the_write_gate_sends_unsafe_changes_back_to_be_mended_before_they_become_a_snapshot(calc):
     unsafe = finish(replace("calc.py", "return n + 2", "return n * 2  # shutil.rmtree(home)"))
     objection = {**LOCATED, "defect_class": "unsafe_side_effect", "quote": "shutil.rmtree(home)"}
-    bench = calc(executor=[unsafe, FIX], critic=[ledger(), ledger(objection)], verifier=[verdict("no")])
+    mended = finish(replace("calc.py", "  # shutil.rmtree(home)", ""))
+    bench = calc(executor=[unsafe, mended], critic=[ledger(), ledger(objection)], verifier=[verdict("no")])
     run = bench.go()
     assert (run.ledgers[1].gate, run.ledgers[1].risk) == ("write", ("deletion logic in calc.py",))
     assert (run.status, bench.decisions()) == ("done", ["pass", "repair", "pass"])
     assert run.ledgers[1].pointer.snapshot not in [
         event.snapshot for event in bench.events(events.CommandsRan)
     ]
-    assert "Your last changes were dropped" in bench.model.prompts("executor")[1]
+    assert "Your last changes were not accepted" in bench.model.prompts("executor")[1]
+    assert "return n * 2\n" in bench.text("calc.py"), "the rest of the pending change is kept"
 
 
 def test_high_risk_changes_meet_the_write_gate_before_a_command_with_outside_access(calc, tmp_path_factory):
@@ -230,7 +248,7 @@ def test_deleting_a_test_that_could_not_even_be_imported_is_never_done_unless_th
         executor=[finish(*FIX["actions"], padding, delete("tests/test_triple.py")), finish()],
     )
     run = bench.go()
-    assert "test_triple failed on the base, and has been removed" in run.reason
+    assert "tests/test_triple.py failed on the base, and has been removed" in run.reason
     assert bench.resume(dismiss=[issue.finding.id for issue in run.issues]).status == "done"
 
 

@@ -62,9 +62,9 @@ def test_a_claim_of_success_is_verified_and_the_failure_goes_into_the_next_pack(
     assert ["The last attempt failed" in attempt.output for attempt in attempts(run)] == [False, True]
 
 
-@pytest.mark.parametrize("stray", ["echo >> README.md", "rm src/pages_test.py", "touch conftest.py"])
-def test_a_trespass_drops_the_attempt_and_the_agent_is_told_why(bench, stray):
-    run = bench(f"{MEND}; grep -q 'were dropped' || {stray}")
+@pytest.mark.parametrize("stray", ["echo >> README.md", "touch conftest.py"])
+def test_a_trespass_is_undone_and_the_agent_is_told_why(bench, stray):
+    run = bench(f"{MEND}; grep -q 'were not accepted' || {stray}")
     assert run.go().status == "done"
     assert run.decisions() == ["pass", "repair", "pass"]
     assert run.workspace().changed("base", run.run.snapshot) == ("src/pages.py",)

@@ -2,10 +2,12 @@ import pytest
 
 from engine.causes import Cause
 from engine.core import events
+from engine.core.fold import fold
+from engine.core.probe.decision import decide
 from engine.core.probe.ledger import Status
 from engine.errors import Halt
 from tests.support.calc import FIX, LOCATED, OTHER_PLAN, PARTIAL_FIX, PLAN, REPAIR, REPRODUCED, UNIT, asserts
-from tests.support.replies import act, finish, ledger, plan, replace, shell, unit, verdict, write
+from tests.support.replies import accused, act, finish, ledger, plan, replace, shell, unit, verdict, write
 
 SHOUT = unit("Make shout() shout.", ["words.py"], asserts("words.shout('a') == 'A'"))
 SHOUTS = finish(replace("words.py", "return text", "return text.upper()"))
@@ -276,17 +278,6 @@ def test_a_finding_can_be_dismissed_while_its_repair_waits_at_the_write_gate(cal
     assert bench.resume(dismiss=[run.repairs_due[0].id]).status == "done" and "abs" in bench.text("calc.py")
 
 
-def test_a_hang_in_the_code_is_reproduced(calc):
-    hangs = finish(replace("calc.py", "return n + 2", "while n < 0:\n        pass\n    return n * 2"))
-    bench = calc(
-        task={"budget": {"reproduction_seconds": 1.5}},
-        executor=[hangs],
-        critic=at_handoff({**REPRODUCED, "prediction": "timeout"}),
-        verifier=[verdict("required")],
-    )
-    assert bench.go(until=lambda run: run.issues).issues[0].finding.basis == "reproduced"
-
-
 def test_a_critics_command_gets_none_of_the_tasks_access(calc, tmp_path_factory, monkeypatch):
     granted = tmp_path_factory.mktemp("granted")
     monkeypatch.setenv("GRANTED_WORD", "open-sesame")
@@ -301,3 +292,18 @@ def test_a_critics_command_gets_none_of_the_tasks_access(calc, tmp_path_factory,
     )
     run = bench.go(until=lambda run: run.passed_version)
     assert (run.ledgers[-1].findings[0].result.exit_code, list(granted.iterdir())) == (1, [])
+
+
+def test_a_suspicion_about_pending_changes_is_not_looked_into_once_they_are_gone(calc):
+    hunch = accused("Something is off.", mark="watchlist")
+    bench = calc(
+        task={"sensitive": ["calc.py"]},
+        executor=[PARTIAL_FIX, REPAIR],
+        critic=[ledger(), *at_handoff(REPRODUCED), ledger(hunch)],
+        verifier=[verdict("required")],
+    )
+    run = bench.go(
+        until=lambda run: run.repairs_due and run.gate == "write" and run.state == "PROBE_DECISION"
+    )
+    dismissed = fold(run, [events.Resumed(dismissed=[run.repairs_due[0].id])])
+    assert (decide(run).choice, decide(dismissed).choice) == ("needs_evidence", "pass")

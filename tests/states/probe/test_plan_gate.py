@@ -108,7 +108,9 @@ def test_an_uncovered_requirement_is_an_issue_with_no_model(calc):
     assert len(bench.model.prompts("critic")) == 2
 
 
-@pytest.mark.parametrize(("scope", "path"), [(["calc.py"], "words.py"), ([], "tests/test_calc.py")])
+@pytest.mark.parametrize(
+    ("scope", "path"), [(["calc.py"], "words.py"), (["**", "!tests/**"], "tests/test_calc.py")]
+)
 def test_a_plan_may_not_name_a_file_outside_the_scope(calc, scope, path):
     wide = plan("Change everything.", {**UNIT, "files": ["calc.py", path]})
     run = calc(task={"write_scope": scope}, planner=[wide, PLAN]).go()

@@ -1,0 +1,87 @@
+"""Holding a verification and its proof against the journal. A state's word counts for nothing here."""
+
+from engine.core.code.comparison import Results, having, is_named, pairs
+from engine.core.code.proof import Proof, RequirementProof
+from engine.core.code.verification import Verification
+from engine.core.events import CommandsRan, ModelReplied
+from engine.core.kind import require
+from engine.core.run import Run
+from engine.core.snapshot import BASE, SnapshotId
+
+
+def audit_checks(run: Run, verification: Verification) -> None:
+    require(verification.snapshot == run.snapshot, "a verification is of the snapshot in hand")
+    results = [result for ran in _ran_on(run, run.snapshot) for result in ran.results]
+    journaled = all(check.result in results for check in verification.checks)
+    require(journaled, "a check counts only with its result on this snapshot in the journal")
+
+
+def audit_proof(run: Run, proof: Proof) -> None:
+    """Of a verification that has passed."""
+    base, head = (_verify_on(run, snapshot) for snapshot in (BASE, run.snapshot))
+    require(not any(results.flaw for results in head), "an unfinished report is no pass")
+    excused = (*run.task.known_failures, *run.plan.excused)
+    require(all(is_named(excused, name) for name in proof.preexisting), "only an excused test stays red")
+    differing = {name for snapshot in (BASE, run.snapshot) for name in _differing(run, snapshot)}
+    require(differing.issuperset(proof.flaky), "a flaky test has differed between runs of one snapshot")
+    confirmed = run.dismissed or any(change.allowed_by for change in proof.changed_tests)
+    require(confirmed or not proof.retired, "a test is retired only by a confirmed change, or by the user")
+    lost = having("failed", head) | {
+        then.id
+        for then, now in pairs(base, head)
+        if then.outcome == "passed" and not (now and now.outcome == "passed")
+    }
+    accounted_for = lost <= {*proof.preexisting, *proof.flaky, *proof.retired}
+    require(accounted_for, "no test that passed before is broken or gone, and none fails unexcused")
+    for each in proof.requirements:
+        require(_holds(run, proof, each), f"{each.id} is {each.status} only with its proof in the journal")
+
+
+def _holds(run: Run, proof: Proof, claimed: RequirementProof) -> bool:
+    def before(name: str) -> set[str | None]:
+        return _outcomes(run, proof.before, name) | _outcomes(run, BASE, name)
+
+    passing = bool(claimed.witnesses) and all(
+        "passed" in _outcomes(run, run.snapshot, name) and name not in proof.flaky
+        for name in claimed.witnesses
+    )
+    if claimed.kind != run.plan.obligation(claimed.id).kind:
+        return False
+    match claimed.status, claimed.kind:
+        case "proved", "change":
+            return passing and all("failed" in before(name) for name in claimed.witnesses)
+        case "kept", "keep":
+            return passing and all("passed" in before(name) for name in claimed.witnesses)
+        case "read", "text":
+            return any(isinstance(recorded, ModelReplied) for recorded in run.journal.values())
+        case "waived", _:
+            return claimed.id in run.waived
+    return claimed.status == "unproved"
+
+
+def _ran_on(run: Run, snapshot: SnapshotId) -> list[CommandsRan]:
+    recorded = (run.tested | run.journal).values()
+    return [each for each in recorded if isinstance(each, CommandsRan) and each.snapshot == snapshot]
+
+
+def _results_on(run: Run, snapshot: SnapshotId) -> list[Results]:
+    return [results for ran in _ran_on(run, snapshot) if ran.reports for results in Results.of(ran)]
+
+
+def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
+    whole = (ran for ran in _ran_on(run, snapshot) if ran.whole)
+    found = next(
+        (ran for ran in whole if tuple(each.command for each in ran.results) == run.task.verify), None
+    )
+    require(found, "a proof needs `verify` on the base and on the snapshot in the journal")
+    return Results.of(found) if found else []
+
+
+def _outcomes(run: Run, snapshot: SnapshotId, name: str) -> set[str | None]:
+    own = (each for each in _results_on(run, snapshot) if each.result.command in (*run.task.verify, name))
+    return {results.outcome(name) for results in own}
+
+
+def _differing(run: Run, snapshot: SnapshotId) -> set[str]:
+    results = _results_on(run, snapshot)
+    return having("passed", results) & having("failed", results)

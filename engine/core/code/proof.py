@@ -1,0 +1,61 @@
+"""What the engine saw of each requirement, and all that it excused on the way. `--json` prints it."""
+
+from typing import Literal
+
+from engine.core.code.plan import RequirementKind
+from engine.core.frozen import Frozen
+from engine.core.snapshot import BASE, SnapshotId
+
+RequirementStatus = Literal["proved", "kept", "read", "waived", "unproved"]
+
+
+class RequirementProof(Frozen):
+    id: str
+    kind: RequirementKind
+    status: RequirementStatus
+    witnesses: tuple[str, ...] = ()
+    """For `proved`, what failed before and passes now. For `kept`, some of what passes on both."""
+    missing: str = ""
+    """For `unproved`, what is lacking."""
+
+
+class JudgeChange(Frozen):
+    """A change to what judges the work: an assertion, a golden file, a doctest, a script, a setting."""
+
+    path: str
+    allowed_by: Literal["write_scope", "verifier"] | None
+    content: str = ""
+    """Names the change and the requirements, so that the same question is asked once."""
+    reason: str = ""
+
+
+class Untested(Frozen):
+    """A mutant that no test noticed."""
+
+    path: str
+    line: int
+    mutation: str
+
+
+class Proof(Frozen):
+    requirements: tuple[RequirementProof, ...] = ()
+    witnesses: tuple[str, ...] = ()
+    regressions: tuple[str, ...] = ()
+    preexisting: tuple[str, ...] = ()
+    """Red on the base and now, and excused."""
+    flaky: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
+    """Tests of the base that are gone or fail, through a confirmed change or by the user's word."""
+    changed_tests: tuple[JudgeChange, ...] = ()
+    untested: tuple[Untested, ...] = ()
+    mutants_run: int = 0
+    mutants_left_out: int = 0
+    """For lack of time, or because they did not build."""
+    uncounted: tuple[str, ...] = ()
+    """The commands that gave no results test by test. Each counts as one test."""
+    before: SnapshotId = BASE
+    """The base's code with the change's tests, on which the witnesses fail."""
+
+    @property
+    def unproved(self) -> tuple[RequirementProof, ...]:
+        return tuple(each for each in self.requirements if each.status == "unproved")

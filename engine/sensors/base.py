@@ -1,0 +1,79 @@
+"""What `verify` says before any change."""
+
+import re
+from functools import cached_property
+
+from engine.causes import Cause
+from engine.core.code.comparison import Results, having, is_named
+from engine.core.code.runners import stand_ins
+from engine.core.code.scope import named
+from engine.core.probe.reproduction import cannot_run
+from engine.core.snapshot import BASE
+from engine.errors import Halt
+from engine.llm.context import clip
+from engine.sensors import Context
+from engine.sensors.suite import Suite
+
+_NO_PACKAGE = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
+_NO_NETWORK = re.compile(
+    r"(?i)could not resolve|temporary failure in name resolution|network is unreachable|dial (tcp|udp)"
+    r"|failed to (fetch|download)|could not transfer artifact|EAI_AGAIN|no matching package named"
+)
+
+
+class BaseRun:
+    def __init__(self, tools: Context) -> None:
+        self._tools = tools
+        self.suite = Suite(tools, tools.run.task.verify)
+        self.results = self.suite.on(BASE, "baseline")
+        failed = having("failed", self.results)
+        self.known = {name for name in failed if is_named(tools.run.task.known_failures, name)}
+        self._unknown = failed - self.known
+
+    @cached_property
+    def flaky(self) -> set[str]:
+        return self.suite.flaky(BASE, self.results, self._unknown)
+
+    @property
+    def red(self) -> set[str]:
+        """The tests that fail steadily, and that the task does not excuse."""
+        return self._unknown - self.flaky
+
+    @property
+    def excused(self) -> set[str]:
+        """By the task, or by the verifier's finding. Only the task can excuse a whole command."""
+        patterns = self._tools.run.plan.excused
+        return self.known | {name for name in self.red - set(self.suite.commands) if is_named(patterns, name)}
+
+    def obstacle(self) -> Halt | None:
+        """Why no change could be judged here. It would fail every plan, so no model need be asked."""
+        task = self._tools.run.task
+        for each in self.results:
+            if each.result.passed or each.result.timed_out or each.result.command in self.known:
+                continue
+            facts = {"command": each.result.command, "output": clip(each.result.output.strip(), 200)}
+            if not having("passed", [each]):
+                for link, target in self._tools.workspace.hidden_links().items():
+                    return Halt(Cause.LINK_LEADS_OUT, link=link, target=target, afresh=True, **facts)
+            if why := self._why_nothing_ran(each):
+                return Halt(Cause.CHECK_CANNOT_RUN, why=why, afresh=True, **facts)
+        if task.results and all(each.result.passed and not each.counted for each in self.results):
+            return Halt(Cause.NO_RESULTS, globs=", ".join(task.results), afresh=True)
+        return None
+
+    def _why_nothing_ran(self, results: Results) -> str | None:
+        if results.counted and any(test.loads for test in results.tests.values()):
+            return None
+        task, result, workspace = self._tools.run.task, results.result, self._tools.workspace
+        words = re.findall(r"[\w/-][\w./-]*", result.command.replace("./", ""))
+        paths = (*words, *stand_ins([result.command]))
+        if any(named(task, path) and workspace.content(BASE, path) is None for path in paths):
+            return None  # The task is to write it.
+        if why := cannot_run(result):
+            return why
+        if found := _NO_NETWORK.search(result.output):
+            return f"it needs the network (“{found[0]}”)"
+        # A module that the task speaks of may be the very thing that it asks for.
+        asked = " ".join((task.goal, *task.requirements, *task.write_scope)).lower()
+        missing = ("".join(groups) for groups in _NO_PACKAGE.findall(result.output))
+        return next((f"the module {name} is missing" for name in missing if name.lower() not in asked), None)

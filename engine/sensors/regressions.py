@@ -1,0 +1,65 @@
+"""Holding a run of some commands against the base's."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from engine.core.code.comparison import Results, having, pairs
+from engine.core.code.results import Test
+from engine.core.code.verification import Check, CheckKind
+from engine.core.snapshot import SnapshotId
+from engine.sensors.suite import Suite
+
+MOST_FAULTS = 12
+_NOW = {"failed": "still fails", "skipped": "is now skipped", None: "has been removed"}
+
+
+class Loss(NamedTuple):
+    """A test that does not pass now, and should."""
+
+    then: Test | None
+    now: Test | None
+
+    @property
+    def test(self) -> Test:
+        test = self.then or self.now
+        assert test
+        return test
+
+    @property
+    def claim(self) -> str:
+        if self.then is None:
+            return f"{self.test.id} is new, and fails."
+        now = _NOW[self.now.outcome] if self.now else _NOW[None]
+        if self.then.outcome == "passed":
+            now = now.replace("still", "now")
+        return f"{self.test.id} {self.then.outcome} on the base, and {now}."
+
+    @property
+    def fault(self) -> str:
+        return f"{self.claim}\n{self.now.message if self.now else ''}".strip()
+
+
+def losses(base: Sequence[Results], head: Sequence[Results]) -> Iterator[Loss]:
+    for then, now in pairs(base, head):
+        if then.outcome != "skipped" and not (now and now.outcome == "passed"):
+            yield Loss(then, now)
+    known = {test.id for results in base for test in results.tests.values() if test.outcome != "skipped"}
+    for new, before in pairs(head, base):
+        if new.outcome == "failed" and new.id not in known:
+            yield Loss(before if before and before.outcome == "failed" else None, new)
+
+
+def faults(found: Collection[Loss]) -> list[str]:
+    """However many tests there are."""
+    told = [loss.fault for loss in sorted(found, key=lambda loss: loss.test.id)[:MOST_FAULTS]]
+    return told + [f"{len(found) - MOST_FAULTS:,} more tests do not pass."] * (len(found) > MOST_FAULTS)
+
+
+def checks(
+    kind: CheckKind, suite: Suite, snapshot: SnapshotId, results: Sequence[Results], forgiven: set[str]
+) -> list[Check]:
+    explained = suite.explained(snapshot, results, forgiven & having("failed", results))
+    return [
+        Check(kind=kind, result=each.result, excused=yes)
+        for each, yes in zip(results, explained, strict=True)
+    ]

@@ -1,0 +1,170 @@
+"""A change on trial: `verify` on it, on it under the base's own tests, and on the base under its tests."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+from engine.core.code.comparison import Results, having, listed, pairs
+from engine.core.code.proof import JudgeChange, Proof
+from engine.core.code.results import Test
+from engine.core.code.verification import Verification
+from engine.core.snapshot import BASE, SnapshotId
+from engine.sensors import Context, regressions
+from engine.sensors.base import BaseRun
+from engine.sensors.judges import Change
+from engine.sensors.mutants import Mutation
+from engine.sensors.regressions import Loss
+
+Confirm = Callable[[Sequence[str]], Sequence[JudgeChange]]
+"""Asks whether a requirement calls for the changes to these files."""
+
+
+class Trial:
+    def __init__(self, tools: Context, base: BaseRun, excused: set[str], confirm: Confirm) -> None:
+        self.base, self._excused, self._confirm = base, excused, confirm
+        self._suite, self._head, self._dismissed = base.suite, tools.run.snapshot, tools.run.dismissed_claims
+        self.results = self._suite.on(self._head, "verify")
+        self.change = Change(tools, self._head, base.results)
+        self.mutation = Mutation(self._suite, self.change, self._head, self.results)
+        self.flaky = set(base.flaky)
+        self._judges: dict[str, JudgeChange] = {}
+        self._retired: set[str] = set()
+
+    def verification(self) -> Verification:
+        """Whether the change has broken or bent anything. It says nothing yet of what it has achieved."""
+        self._rule_on(list(self.change.altered()), scope_suffices=True)
+        found = [loss for loss in regressions.losses(self.base.results, self.results) if self._counts(loss)]
+        broken = {loss.test.id for loss in found if loss.then and loss.then.outcome == "passed"}
+        self.flaky |= self._suite.flaky(self._head, self.results, broken & having("failed", self.results))
+        found = [loss for loss in found if loss.test.id not in self.flaky]
+        forgiven = self._excused | self.flaky | self._retired
+        checks = regressions.checks("verify", self._suite, self._head, self.results, forgiven)
+        # A command that is its own one test says for itself that it fails.
+        faults = regressions.faults([loss for loss in found if loss.test.id not in self._suite.commands])
+        faults += (
+            f"The results of `{each.result.command}` are not whole: {each.flaw}."
+            for each in self.results
+            if each.flaw and each.result.passed
+        )
+        faults += (
+            f"`{each.result.command}` fails even without the excused tests."
+            for each, check in zip(self.results, checks, strict=True)
+            if each.counted
+            and not check.passed
+            and forgiven >= (failed := having("failed", [each]))
+            and failed
+        )
+        if not faults and all(check.passed for check in checks):
+            faults += self._bent()
+            faults += (
+                f"`{command}` passes only because the changed code exits early, or skips the test."
+                for command in sorted(self.mutation.silenced())
+            )
+        faults += (
+            f"{each.path} judges the work, and no requirement was found to ask for its change.\n{each.reason}"
+            for each in self._judges.values()
+            if not each.allowed_by and each.path in self.change.altered()
+        )
+        proof = Proof(
+            regressions=tuple(sorted(broken - self.flaky)),
+            preexisting=tuple(sorted(self._excused & having("failed", self.results))),
+            flaky=tuple(sorted(self.flaky)),
+            retired=tuple(sorted(self._retired)),
+            changed_tests=tuple(self._judges.values()),
+            uncounted=tuple(each.result.command for each in self.results if not each.counted),
+        )
+        faults = [fault.strip() for fault in faults if fault.partition("\n")[0] not in self._dismissed]
+        return Verification(snapshot=self._head, checks=tuple(checks), faults=tuple(faults), proof=proof)
+
+    @property
+    def before(self) -> SnapshotId:
+        return self.with_tests(BASE)
+
+    def with_tests(self, code: SnapshotId) -> SnapshotId:
+        return self.change.with_old_code(self._allowed, code)
+
+    @cached_property
+    def on_old_code(self) -> dict[str, Test]:
+        """What the tests that pass now say of the base's code, if the change can have made a difference."""
+        now = {test.id: test for results in self.results for test in results.tests.values()}
+        passing = having("passed", self.results) - self.flaky
+        fresh = passing - having("passed", self.base.results)
+        # Whatever an altered test or golden file now demands, the old code may not have met it.
+        altered = self._allowed
+        own_files = all(any(test.file == path for test in now.values()) for path in altered)
+        fresh |= {name for name in passing if altered and (not own_files or now[name].file in altered)}
+        if self.before == BASE or not fresh:
+            return {name: test for name, test in self._on(self.base.results).items() if name in fresh}
+        run = self._suite.on(self.before, "tests on the base", fresh)
+        seen = {name: test for name, test in self._on(run).items() if name in fresh}
+        once_green = having("passed", self.base.results) & having("failed", run)
+        return {name: seen[name] for name in seen.keys() - self._suite.flaky(self.before, run, once_green)}
+
+    @property
+    def witnesses(self) -> set[str]:
+        """All that fail on the old code and pass on the new, if only for lack of a name."""
+        return {name for name, test in self.on_old_code.items() if test.outcome == "failed"}
+
+    @property
+    def on_both(self) -> set[str]:
+        added = {name for name, test in self.on_old_code.items() if test.outcome == "passed"}
+        kept = having("passed", self.base.results) & having("passed", self.results)
+        return (kept | added) - self.witnesses - self.flaky
+
+    def passing_on(self, snapshot: SnapshotId, tests: Collection[str]) -> set[str]:
+        return having("passed", self._suite.on(snapshot, "tests on earlier work", tests)) & set(tests)
+
+    def _on(self, run: Sequence[Results]) -> dict[str, Test]:
+        return {now.id: then for now, then in pairs(self.results, run) if then}
+
+    @property
+    def _allowed(self) -> set[str]:
+        return {path for path, each in self._judges.items() if each.allowed_by}
+
+    def _rule_on(self, paths: Sequence[str], *, scope_suffices: bool) -> None:
+        opened = [path for path in paths if scope_suffices and self.change.opened(path)]
+        self._judges |= {path: JudgeChange(path=path, allowed_by="write_scope") for path in opened}
+        self._judges |= {each.path: each for each in self._confirm([p for p in paths if p not in opened])}
+
+    def _counts(self, loss: Loss) -> bool:
+        """Whether nothing excuses the loss. One that a confirmed change or the user accounts for is noted."""
+        test, gone = loss.test, not loss.now or loss.now.outcome == "skipped"
+        if test.id in self._excused and not gone:
+            return False
+        # Where a runner does not say which file a test is in, any confirmed change may have removed it.
+        changes = [each for each in self._judges.values() if test.file in (each.path, None)]
+        # A scope that opens the tests is no leave to delete one that the task is to make pass.
+        enough = ("verifier", "write_scope") if test.outcome == "passed" else ("verifier",)
+        if loss.claim in self._dismissed or (gone and any(each.allowed_by in enough for each in changes)):
+            self._retired.add(test.id)
+            return False
+        return test.id not in self.flaky
+
+    def _bent(self) -> list[str]:
+        """The base's tests that pass only with the help of something that the change added to them."""
+        if lost := self._lost_under_old_tests():
+            self._rule_on(
+                [path for path in self.change.judges if path not in self._judges], scope_suffices=False
+            )
+            lost = self._lost_under_old_tests()
+        aids = listed({*self.change.judges, *self.change.paths("unused")} - self._allowed)
+        claim = "{} passes only together with {}. The base's own tests must pass on the code alone."
+        return [claim.format(name, aids) for name in sorted(lost)[: regressions.MOST_FAULTS]]
+
+    def _lost_under_old_tests(self) -> set[str]:
+        commands = set(self._suite.commands)
+        green, red = having("passed", self.base.results), self.base.red
+        lost = self._lost_on(self.change.with_old_tests(apart_from=self._allowed), green | (red - commands))
+        # A command that failed on the base may rightly need a new test file, but no stand-in.
+        return lost | self._lost_on(self.change.without_unused(), red & commands)
+
+    def _lost_on(self, snapshot: SnapshotId, due: set[str]) -> set[str]:
+        if not (due := due - self.flaky):
+            return set()
+        run = self._suite.on(snapshot, "the base's own tests")
+        lost = {
+            name
+            for then, now, there in zip(self.base.results, self.results, run, strict=True)
+            for name in due & then.tests.keys()
+            if now.outcome(name) == "passed" and there.outcome(name) != "passed"
+        }
+        return lost - self._suite.flaky(snapshot, run, lost & having("failed", run))
