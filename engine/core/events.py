@@ -26,6 +26,8 @@ class Options(Frozen):
     sandbox: Sandbox = DEFAULT_SANDBOX
     replay: str | None = None
     """The blob that holds scripted replies."""
+    no_model: bool = False
+    """For a review: only what the tests can tell."""
 
 
 class Submitted(Frozen):

@@ -10,6 +10,7 @@ from engine.core.probe.claim import Claim
 from engine.core.snapshot import CommandResult, SnapshotId
 
 Basis = Literal["detector", "located", "reproduced", "regression"]
+Label = Literal["unmet", "regression", "pre-existing"]
 NextAction = Literal["execute", "revise_plan", "gather_evidence"]
 
 
@@ -46,6 +47,8 @@ class Finding(Claim):
     status: Status
     reason: str
     basis: Basis | None = None
+    label: Label | None = None
+    """For a failure that the engine has seen, how it stands to the base and to the requirements."""
     action: Action | None = None
     line: int | None = None
     """Where the engine found the quote."""
@@ -76,6 +79,13 @@ class ResumePacket(Frozen):
     """The only state that the run may enter next."""
 
 
+class Shown(Frozen):
+    """What one call of the critic was given. Large work is probed in several such parts."""
+
+    requirements: tuple[str, ...]
+    changes: tuple[Locator, ...] = ()
+
+
 class Ledger(Frozen):
     target: str
     gate: Gate
@@ -84,6 +94,9 @@ class Ledger(Frozen):
     """Why the work is high risk. Empty for low risk, which gets the light probe."""
     pointer: TaskPointer
     findings: tuple[Finding, ...]
+    shown: tuple[Shown, ...] = ()
+    not_read: tuple[str, ...] = ()
+    """The changed files that are generated, vendored or binary."""
     gathered: bool = False
     """Whether this is the second look at an earlier ledger's suspicions."""
     resume_packet: ResumePacket | None = None
