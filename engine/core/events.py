@@ -39,6 +39,8 @@ class Submitted(Frozen):
     user_plan: str | None = None
     head: SnapshotId = BASE
     """For a review, the change. With none, it is the plan that is reviewed."""
+    dismissed_before: tuple[str, ...] = ()
+    """For a review, the fingerprints of findings that are not to be raised again."""
 
 
 class Moved(Frozen):

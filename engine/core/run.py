@@ -73,6 +73,8 @@ class Run(Frozen):
     user_plan: str | None
     head: SnapshotId
     requirements: tuple[Requirement, ...]
+    dismissed_before: frozenset[str] = frozenset()
+    """The fingerprints of findings that are not to be raised again."""
 
     seq: int = 1
     """How many events have been folded."""
