@@ -12,6 +12,7 @@ class Cause(Enum):
 
     # The work.
     QUESTION = "Only you can settle {findings}"
+    PLANNER_ASKS = "The planner cannot go on without you: {question}"
     STUCK = "Unit {unit} is stuck, even after a split. {why}"
     UNPROVED = "The checks pass, but they do not prove the work. {missing}"
     NOTHING_TO_READ = "There is nothing to read. {why}"

@@ -21,6 +21,7 @@ class Halt(Exception):
     def __init__(self, cause: Cause, *, afresh: bool = False, **facts: object) -> None:
         super().__init__(cause.worded(**facts))
         self.cause = cause
+        self.facts = facts
         self.afresh = afresh
 
 

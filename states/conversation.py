@@ -21,6 +21,9 @@ from states.tools import Tools
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T")
 
+MOST_TOKENS = 12_000
+"""For what the calls of one reply give."""
+
 Tool = Callable[["Conversation[Any]", Sequence[Any], int], str]
 """Carries out consecutive calls of its own, and says within so many tokens what they gave."""
 
@@ -32,7 +35,7 @@ class Role(NamedTuple, Generic[R]):
     tools: Mapping[type, Tool] = MappingProxyType({})
     """By the type of the call."""
     access: bool = False
-    """Whether its commands get the task's `access`."""
+    """Whether its commands get the task's `access`, rather than its `probe_access`."""
 
     def opening(self, **variables: object) -> list[Message]:
         return opening(self.prompt, shape=sketch(self.reply), **variables)
@@ -62,9 +65,9 @@ class Conversation(Generic[R]):
     def tell(self, *parts: str) -> None:
         self._messages.append(Message(speaker="user", text="\n\n".join(parts)))
 
-    def use(self, calls: Sequence[object]) -> Iterable[str]:
+    def use(self, calls: Sequence[object], tokens: int = MOST_TOKENS) -> Iterable[str]:
         """What the calls give, in order. They share the room."""
-        room = self.tools.room(self.role.model, 0.3, 12_000) // max(1, len(calls))
+        room = self.tools.room(self.role.model, 0.3, tokens) // max(1, len(calls))
         for tool, group in groupby(calls, key=lambda call: self.role.tools[type(call)]):
             own = list(group)
             yield tool(self, own, room * len(own))

@@ -111,7 +111,7 @@ class Tools:
         access: bool = True,
     ) -> tuple[CommandResult, ...]:
         """Run commands in order, on a clean copy of the snapshot. With `access`, they get the task's."""
-        granted = self.run.task.access if access else Access()
+        granted = self._granted(access)
         key = self._key(purpose, snapshot, granted, *commands)
         if isinstance(recorded := self._log.run.journal.get(key), CommandsRan):
             return recorded.results
@@ -135,7 +135,7 @@ class Tools:
     ) -> list[Results]:
         """Run commands as tests, unless any step has. To run them again, give the `rerun` a new number."""
         task = self.run.task
-        granted, only = task.access if access else Access(), sorted(only)
+        granted, only = self._granted(access), sorted(only)
         key = digest("test", snapshot, granted, self.run.options.sandbox, only, rerun, *commands)
         ran = self._log.run.journal.get(key) or self._log.run.tested.get(key)
         if commands and not isinstance(ran, CommandsRan):
@@ -154,9 +154,9 @@ class Tools:
         return Results.of(ran) if isinstance(ran, CommandsRan) else []
 
     def reproduce(self, purpose: str, snapshot: SnapshotId, command: str) -> CommandResult:
-        """A critic's command. No probe has passed it, so it reaches nothing outside its copy."""
+        """A planner's or a critic's command. No probe has passed it, so it lacks the task's `access`."""
         seconds = self.run.task.budget.reproduction_seconds
-        return self.shell(purpose, snapshot, [command], seconds=seconds, access=False)[0]
+        return self.test(purpose, snapshot, [command], seconds=seconds, access=False)[0].result
 
     def look_up(self, kind: LookUp, query: str, shape: type[Shape], ask: Callable[[], Shape]) -> Shape:
         """What the web or a memory answers. Asked again, either might answer otherwise."""
@@ -187,13 +187,16 @@ class Tools:
             raise IllegalMove(f"the {role} is switched off")
         return profile
 
+    def _granted(self, access: bool) -> Access:
+        return self.run.task.access if access else self.run.task.probe_access
+
     def _before_a_command(self) -> None:
         self._log.checkpoint()
         allow_command(self._log.run)
 
     def _without_secrets(self, result: CommandResult) -> CommandResult:
         output = result.output
-        for name in self.run.task.access.env:
+        for name in (*self.run.task.access.env, *self.run.task.probe_access.env):
             output = blank(output, [os.environ.get(name, "")], f"${name}")
         return result.but(output=redact(self.services.settings, output))
 

@@ -113,7 +113,7 @@ def _review(
         raise InputError(problem)
     if not diff:
         # An agent may run this before it has any pass, on a card of its own making.
-        task = task.but(access=Access(), setup=())
+        task = task.but(access=Access(), probe_access=Access(), setup=())
     base, head = capture(task.repo, settings.home, blobs), BASE
     if diff:
 
@@ -125,7 +125,7 @@ def _review(
         run_id=f"probe-{uuid4().hex}",
         task=task.but(kind="review"),
         base=base,
-        options=Options(model=given.model, sandbox=given.sandbox, replay=script),
+        options=Options(model=given.model, sandbox=given.sandbox, replay=script, checks_first=True),
         user_plan=plan,
         head=head,
     )

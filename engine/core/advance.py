@@ -47,7 +47,8 @@ def blocked(stop: Halt, packet: ResumePacket, question: str | None = None) -> Bl
 
 def halt(run: Run, stop: Halt) -> Outcome:
     """Block the run where it stands. Resuming returns to the same state."""
-    return Outcome([blocked(stop, packet_to(run, run.state))], Trigger.HALTED)
+    question = str(stop.facts.get("question", "")) or None
+    return Outcome([blocked(stop, packet_to(run, run.state), question)], Trigger.HALTED)
 
 
 def fail(reason: str, detail: str = "") -> Outcome:
@@ -77,7 +78,11 @@ def _admit(run: Run, event: Event) -> None:
             require(plan.plan_version == len(run.plans) + 1, "plan versions are only added")
             require(plan.parent_plan_version not in run.rejected, "a rejected plan is never a parent")
         case LedgerRecorded(ledger=ledger):
-            require(bool(ledger.findings), "an empty ledger is no probe")
+            require(ledger.findings or run.options.no_model, "an empty ledger is no probe")
+            shown = {name for part in ledger.shown for name in part.requirements}
+            require(
+                not shown or shown == set(ledger.pointer.requirements), "a probe is shown every requirement"
+            )
             require(ledger.pointer == run.pointer, "a probe leaves the task pointer as it found it")
             bound = all(finding.action for finding in ledger.with_status(Status.ISSUE))
             require(bound, "every issue needs a binding action")

@@ -28,6 +28,8 @@ class Options(Frozen):
     """The blob that holds scripted replies."""
     no_model: bool = False
     """For a review: only what the tests can tell."""
+    checks_first: bool = False
+    """For a review: ask no critic if the tests already speak against the change."""
 
 
 class Submitted(Frozen):

@@ -100,6 +100,8 @@ class Run(Frozen):
 
     witnesses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     """As the executor last named them."""
+    asked: frozenset[str] = frozenset()
+    """The questions that the planner has put to the user."""
     waived: frozenset[str] = frozenset()
     research: Research = Research()
 

@@ -38,9 +38,7 @@ class Budget(Frozen):
     attempts: int = Field(default=3, gt=0, description="Tries at one unit.")
     repairs: int = Field(default=3, gt=0, description="Tries at mending reproduced issues in one unit.")
     turns: int = Field(default=30, gt=0, description="Executor replies in one attempt.")
-    looks: int = Field(
-        default=8, ge=0, description="Rounds of reading before a planner or critic must answer."
-    )
+    looks: int = Field(default=8, ge=0, description="Rounds of tools before a planner or critic must answer.")
     retries: int = Field(default=2, ge=0, description="Times that an unusable reply is asked for again.")
     command_seconds: float = Field(default=600, gt=0, description="Time for one command.")
     max_re_research: int = Field(
@@ -52,7 +50,9 @@ class Budget(Frozen):
     mutant_seconds: float | None = Field(
         default=None, ge=0, description="Time for mutants. Default: twice one run of `verify`, at least 20."
     )
-    reproduction_seconds: float = Field(default=60, gt=0, description="Time for one of a critic's commands.")
+    reproduction_seconds: float = Field(
+        default=60, gt=0, description="Time for a planner's or critic's command."
+    )
 
 
 class Task(Frozen):
@@ -82,6 +82,9 @@ class Task(Frozen):
     sources: tuple[str, ...] = Field(default=(), description="Research: folders, files and URLs to read.")
     memory: str = Field(default="default", description="Research: the memory to check against and add to.")
     access: Access = Access()
+    probe_access: Access = Field(
+        default=Access(), description="The same, for a planner's or critic's commands."
+    )
     budget: Budget = Budget()
 
     def numbered_requirements(self) -> tuple[Requirement, ...]:

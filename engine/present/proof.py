@@ -19,6 +19,7 @@ _STATUSES: dict[str, tuple[Tone, str]] = {
 _ALLOWED_BY = {
     "write_scope": "write_scope allows it",
     "verifier": "a requirement asks for it",
+    "author": "",
     None: "not confirmed",
 }
 

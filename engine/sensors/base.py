@@ -28,6 +28,7 @@ class BaseRun:
         self.results = self.suite.on(BASE, "baseline")
         failed = having("failed", self.results)
         self.known = {name for name in failed if is_named(tools.run.task.known_failures, name)}
+        self.known |= set(tools.run.task.known_failures) & set(tools.run.task.verify)
         self._unknown = failed - self.known
 
     @cached_property

@@ -53,7 +53,7 @@ class Mutation:
         others: set[str] | None = None
         for mutant in self.each():
             noticed: set[str] | None = None
-            if self._spent < deadline:
+            if self._spent < deadline and self._passing:
                 noticed = self.noticed_by(mutant, likeliest) if likeliest else set()
             if noticed == set():
                 if others is None:

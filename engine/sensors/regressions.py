@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from engine.core.code.comparison import Results, having, pairs
+from engine.core.code.comparison import Results, pairs
 from engine.core.code.results import Test
 from engine.core.code.verification import Check, CheckKind
 from engine.core.snapshot import SnapshotId
@@ -58,7 +58,7 @@ def faults(found: Collection[Loss]) -> list[str]:
 def checks(
     kind: CheckKind, suite: Suite, snapshot: SnapshotId, results: Sequence[Results], forgiven: set[str]
 ) -> list[Check]:
-    explained = suite.explained(snapshot, results, forgiven & having("failed", results))
+    explained = suite.explained(snapshot, results, forgiven)
     return [
         Check(kind=kind, result=each.result, excused=yes)
         for each, yes in zip(results, explained, strict=True)

@@ -69,4 +69,7 @@ class Suite:
                     and not (rest.counted and having("failed", [rest]))
                 ):
                     explained[index] = False
-        return explained
+        return [
+            not results.result.passed and (yes or results.result.command in forgiven)
+            for yes, results in zip(explained, first, strict=True)
+        ]

@@ -31,7 +31,7 @@ class Trial:
 
     def verification(self) -> Verification:
         """Whether the change has broken or bent anything. It says nothing yet of what it has achieved."""
-        self._rule_on(list(self.change.altered()), scope_suffices=True)
+        self._rule_on(self._to_confirm(), scope_suffices=True)
         found = [loss for loss in regressions.losses(self.base.results, self.results) if self._counts(loss)]
         broken = {loss.test.id for loss in found if loss.then and loss.then.outcome == "passed"}
         self.flaky |= self._suite.flaky(self._head, self.results, broken & having("failed", self.results))
@@ -64,12 +64,13 @@ class Trial:
             for each in self._judges.values()
             if not each.allowed_by and each.path in self.change.altered()
         )
+        unasked = {path: JudgeChange(path=path, allowed_by="author") for path in self.change.altered()}
         proof = Proof(
             regressions=tuple(sorted(broken - self.flaky)),
             preexisting=tuple(sorted(self._excused & having("failed", self.results))),
             flaky=tuple(sorted(self.flaky)),
             retired=tuple(sorted(self._retired)),
-            changed_tests=tuple(self._judges.values()),
+            changed_tests=tuple((unasked | self._judges).values()),
             uncounted=tuple(each.result.command for each in self.results if not each.counted),
         )
         faults = [fault.strip() for fault in faults if fault.partition("\n")[0] not in self._dismissed]
@@ -89,7 +90,7 @@ class Trial:
         passing = having("passed", self.results) - self.flaky
         fresh = passing - having("passed", self.base.results)
         # Whatever an altered test or golden file now demands, the old code may not have met it.
-        altered = self._allowed
+        altered = {*self._allowed, *self.change.altered()}
         own_files = all(any(test.file == path for test in now.values()) for path in altered)
         fresh |= {name for name in passing if altered and (not own_files or now[name].file in altered)}
         if self.before == BASE or not fresh:
@@ -115,6 +116,9 @@ class Trial:
 
     def _on(self, run: Sequence[Results]) -> dict[str, Test]:
         return {now.id: then for now, then in pairs(self.results, run) if then}
+
+    def _to_confirm(self) -> list[str]:
+        return list(self.change.altered())
 
     @property
     def _allowed(self) -> set[str]:
@@ -168,3 +172,12 @@ class Trial:
             if now.outcome(name) == "passed" and there.outcome(name) != "passed"
         }
         return lost - self._suite.flaky(snapshot, run, lost & having("failed", run))
+
+
+class Review(Trial):
+    """Of someone else's change. A rewritten test is questioned only where that hides a failure."""
+
+    def _to_confirm(self) -> list[str]:
+        lost = regressions.losses(self.base.results, self.results)
+        files = {loss.test.file for loss in lost if not loss.now or loss.now.outcome == "skipped"}
+        return [path for path in self.change.altered() if files & {path, None}]

@@ -9,6 +9,7 @@ from engine.core.snapshot import BASE
 from engine.sensors import scope
 from engine.workspace import sandbox_problem
 from states import excerpts
+from states.prompts import render
 from states.tools import Tools
 
 _MOST_REASONS = 8
@@ -16,7 +17,7 @@ _MOST_FILES = 40
 
 
 def subject_of(tools: Tools) -> Subject:
-    return _plan(tools) if tools.run.gate is Gate.PLAN else _change(tools)
+    return (_plan if tools.run.gate is Gate.PLAN else _change)(tools).but(in_review=True)
 
 
 def _plan(tools: Tools) -> Subject:
@@ -46,7 +47,6 @@ def _change(tools: Tools) -> Subject:
         risk=risk.assess(run.task, [run.unit], changes)[:_MOST_REASONS],
         plan="",
         diff=workspace.diff(BASE, run.snapshot, context=8),
-        # The critic sees these only if no detector has fired.
-        checks="\n".join(f"passed: {command}" for command in run.task.verify) or "None were given.",
+        checks=render("probe/checks", verification=run.verification) or "None were given.",
         files=[change.path for change in changes],
     )

@@ -1,17 +1,49 @@
 """VERIFY_WITH_REAL_SIGNAL: run the checks on the base and on the change."""
 
-from functools import partial
+from collections.abc import Sequence
 
+from engine.core.code.comparison import having
+from engine.core.code.proof import JudgeChange
+from engine.core.code.verification import Verification
 from engine.core.events import Verified
+from engine.core.snapshot import BASE
 from engine.sensors.base import BaseRun
-from engine.sensors.trial import Trial
+from engine.sensors.trial import Review
 from states.probe.roles import rulings
 from states.tools import Events, Tools
 
 
 def step(tools: Tools) -> Events:
+    seen = _tried(tools) if tools.run.task.verify else Verification(snapshot=tools.run.snapshot, checks=())
+    return [Verified(verification=seen, kept=tools.run.snapshot)]
+
+
+def _tried(tools: Tools) -> Verification:
+    def confirm(paths: Sequence[str]) -> Sequence[JudgeChange]:
+        if tools.run.options.no_model:
+            return [JudgeChange(path=path, allowed_by="author") for path in paths]
+        return rulings.on_changed_tests(tools, paths)
+
     base = BaseRun(tools)
-    trial = Trial(tools, base, base.known | base.red, partial(rulings.on_changed_tests, tools))
-    if not all(each.result.passed for each in trial.results) and (obstacle := base.obstacle()):
+    review = Review(tools, base, _red_before(base), confirm)
+    if not having("passed", review.results) and (obstacle := base.obstacle()):
         raise obstacle
-    return [Verified(verification=trial.verification(), kept=tools.run.snapshot)]
+    seen = review.verification()
+    assert seen.proof
+    untested, ran, left_out = review.mutation.survivors(review.on_old_code.keys())
+    proof = seen.proof.but(
+        witnesses=sorted(review.witnesses),
+        before=review.before,
+        untested=untested,
+        mutants_run=ran,
+        mutants_left_out=left_out,
+    )
+    return seen.but(proof=proof)
+
+
+def _red_before(base: BaseRun) -> set[str]:
+    """The tests that fail on the base, and the commands that fail there for some other reason too."""
+    red = base.known | base.red
+    explained = base.suite.explained(BASE, base.results, red | base.flaky)
+    pairs = zip(base.results, explained, strict=True)
+    return red | {each.result.command for each, yes in pairs if not each.result.passed and not yes}

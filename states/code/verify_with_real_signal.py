@@ -7,7 +7,7 @@ from engine.core.code import ratchet
 from engine.core.code.comparison import having
 from engine.core.code.verification import Check, Verification
 from engine.core.events import Verified
-from engine.core.probe.reproduction import as_predicted, flaw
+from engine.core.probe.reproduction import fail_alike, flaw
 from engine.sensors import regressions
 from engine.sensors.base import BaseRun
 from engine.sensors.suite import Suite
@@ -67,10 +67,10 @@ def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
     A reproduction may lean on the old approach, so it counts only if it fails just as it did.
     """
     for finding in tools.run.findings if tools.run.on_last_unit else ():
-        command, prediction = finding.evidence.command, finding.evidence.prediction
+        command = finding.evidence.command
         if finding.basis in ("reproduced", "regression") and command and command not in ran:
             check = _reproduce(tools, command)
-            if as_predicted(check.result, prediction) and not flaw(check.result):
+            if finding.result and fail_alike(finding.result, check.result) and not flaw(check.result):
                 yield check
 
 

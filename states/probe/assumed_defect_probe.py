@@ -1,6 +1,9 @@
 """ASSUMED_DEFECT_PROBE: assume a serious defect, look for proof, and grade what is offered."""
 
 from engine.core.probe.ledger import Gate
+from engine.core.probe.subject import Subject
+from engine.core.run import Run
+from states.probe import parts
 from states.probe.evidence import detected, examine
 from states.probe.gates import Gates
 from states.probe.ledger import graded
@@ -13,9 +16,19 @@ def step(gates: Gates, tools: Tools) -> Events:
     sensors = gates.detectors.get(run.gate, ())
     findings = [detected(tools, subject, claim) for sensor in sensors for claim in sensor(tools, subject)]
     if run.gate is Gate.IMPASSE and run.work.obstacle:
-        claims = [run.work.obstacle]
-    elif findings and (run.gate is not Gate.IMPASSE or run.work.repair_from or run.only_unproved):
-        claims = []  # The detectors have settled what comes next. A critic's time is better spent on that.
-    else:
-        claims = find_defects(tools, subject)
-    return [graded(run, subject, [*findings, *(examine(tools, subject, claim) for claim in claims)])]
+        findings.append(examine(tools, subject, run.work.obstacle))
+    elif _needs_a_critic(run, subject, detected=bool(findings)):
+        divided = parts.divide(tools, subject)
+        claims = dict.fromkeys(claim for part in divided for claim in find_defects(tools, part.subject))
+        findings += (examine(tools, subject, claim) for claim in claims)
+        shown, skipped = tuple(part.shown for part in divided), tuple(parts.not_read(tools, subject))
+        return [graded(run, subject, findings, shown=shown, not_read=skipped)]
+    return [graded(run, subject, findings)]
+
+
+def _needs_a_critic(run: Run, subject: Subject, *, detected: bool) -> bool:
+    """In a run, what a detector found comes first, and the critic sees the result. A review has one pass."""
+    if subject.in_review:
+        return not run.options.no_model and not (detected and run.options.checks_first)
+    stuck_for_another_reason = run.gate is Gate.IMPASSE and not (run.work.repair_from or run.only_unproved)
+    return not detected or stuck_for_another_reason

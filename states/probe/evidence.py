@@ -6,6 +6,7 @@ from functools import partial
 from typing import assert_never
 
 from engine.core.code.plan import Locator
+from engine.core.fingerprint import fingerprint
 from engine.core.frozen import digest
 from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH, Claim, Evidence, evidence_id
 from engine.core.probe.closure import bind
@@ -15,6 +16,7 @@ from engine.core.probe.quotes import find_quote
 from engine.core.probe.subject import Subject
 from engine.core.snapshot import BASE, CommandResult
 from states import excerpts
+from states.probe import parts
 from states.probe.roles import verifier
 from states.tools import Tools
 
@@ -24,7 +26,9 @@ def examine(tools: Tools, subject: Subject, claim: Claim) -> Finding:
     if not subject.runnable:
         claim = claim.but(evidence=claim.evidence.but(command=None, prediction=None))
     evidence, line, unlocated = _locate(tools, subject, claim.evidence)
-    claim, seen = claim.but(evidence=evidence), Seen(unlocated=unlocated)
+    claim = claim.but(evidence=evidence)
+    dismissed = fingerprint(claim) in tools.run.dismissed_before
+    seen = Seen(unlocated=unlocated, dismissed_before=dismissed, in_review=subject.in_review)
     content = _content_id(tools, subject, evidence)
     outcome = _settled(tools, claim, content) or grade(claim, subject.gate, seen)
     while not isinstance(outcome, Grade):
@@ -37,10 +41,13 @@ def examine(tools: Tools, subject: Subject, claim: Claim) -> Finding:
 
 def detected(tools: Tools, subject: Subject, claim: Claim) -> Finding:
     """A claim from one of the engine's own sensors, whose evidence the engine has seen already."""
-    failures = tools.run.work.failed.failures if tools.run.work.failed else ()
-    result = next((each for each in failures if each.command == claim.evidence.command), None)
-    outcome = grade(claim, subject.gate, Seen(unlocated=None, detected=True, result=result))
+    failed, command = tools.run.work.failed, claim.evidence.command
+    result = next((each for each in (failed.failures if failed else ()) if each.command == command), None)
+    dismissed = fingerprint(claim) in tools.run.dismissed_before
+    outcome = grade(claim, subject.gate, Seen(unlocated=None, detected=True, dismissed_before=dismissed))
     assert isinstance(outcome, Grade)
+    if claim.defect_class == "regression":
+        outcome = outcome._replace(label="regression")
     return _finding(claim, subject, outcome, line=None, result=result, subject_id="")
 
 
@@ -84,9 +91,13 @@ def _locate(tools: Tools, subject: Subject, evidence: Evidence) -> tuple[Evidenc
     evidence = evidence.but(requirement=named[0] if named else None)
     if named and named[0] not in (requirement.id for requirement in subject.requirements):
         return evidence, None, f"there is no requirement {named[0]}"
-    if not evidence.quote:
-        return evidence, None, None if named else "there is neither a quote nor a requirement"
     given = re.sub(r"^\./|:\d+(-\d+)?$", "", (evidence.path or "").strip())
+    if not evidence.quote:  # What is left out cannot be quoted. Its requirement locates it.
+        return (
+            evidence.but(path=given or None),
+            None,
+            None if named else "there is neither a quote nor a requirement",
+        )
     # A real quote under the wrong name is still a real quote.
     for path in dict.fromkeys((given, PLAN_PATH, CHECKS_PATH, TASK_PATH, *subject.files)):
         for index, text in enumerate(_texts(tools, subject, path)):
@@ -109,7 +120,7 @@ def _texts(tools: Tools, subject: Subject, path: str | None) -> list[str]:
 
 
 def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: Seen, need: Need) -> Seen:
-    command = claim.evidence.command or ""
+    command, subject = claim.evidence.command or "", parts.about(tools, subject, claim.evidence.path)
     places = partial(_places, tools, subject, claim.evidence.path, line)
 
     match need:
@@ -127,7 +138,9 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
         case "soundness":
             return seen.but(verdict=verifier.soundness(tools, subject, claim, places()))
         case "expectation":
-            return seen.but(verdict=verifier.expectation(tools, subject, command, places()))
+            return seen.but(
+                verdict=verifier.expectation(tools, subject, command, places(), seen.result, seen.on_base)
+            )
         case "coherence":
             return seen.but(coherence=verifier.coherence(tools, subject, claim, places()))
         case _:

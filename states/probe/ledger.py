@@ -1,6 +1,7 @@
 """Recording graded findings as a ledger."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from engine.core.events import LedgerRecorded
 from engine.core.probe.ledger import Finding, Ledger
@@ -8,9 +9,7 @@ from engine.core.probe.subject import Subject
 from engine.core.run import Run
 
 
-def graded(
-    run: Run, subject: Subject, findings: Iterable[Finding], *, gathered: bool = False
-) -> LedgerRecorded:
+def graded(run: Run, subject: Subject, findings: Iterable[Finding], **more: Any) -> LedgerRecorded:
     """Ids count through the whole run, so that a user can name a finding without naming its ledger."""
     numbered = (finding.but(id=f"F{n}") for n, finding in enumerate(findings, len(run.findings) + 1))
     ledger = Ledger(
@@ -19,6 +18,6 @@ def graded(
         risk=subject.risk,
         pointer=run.pointer,
         findings=tuple(numbered),
-        gathered=gathered,
+        **more,
     )
     return LedgerRecorded(ledger=ledger)

@@ -13,6 +13,8 @@ def fold(run: Run, event: e.Event) -> Run:
             return run.but(tested={**run.tested, event.key: event})
         case e.Blocked() if event.afresh or run.state is State.PROBE_DECISION:
             return run.but(tested={})  # The user may well mend the machine before resuming.
+        case e.Blocked(question=str(question)):
+            return run.but(asked=run.asked | {question})
         case e.Baselined():
             return run.but(baseline=event.results)
         case e.UnitStarted():

@@ -23,7 +23,8 @@ class JudgeChange(Frozen):
     """A change to what judges the work: an assertion, a golden file, a doctest, a script, a setting."""
 
     path: str
-    allowed_by: Literal["write_scope", "verifier"] | None
+    allowed_by: Literal["write_scope", "verifier", "author"] | None
+    """`author` in a review, where no model was asked about it."""
     content: str = ""
     """Names the change and the requirements, so that the same question is asked once."""
     reason: str = ""

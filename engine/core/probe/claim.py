@@ -5,10 +5,16 @@ from typing import Literal
 from engine.core.frozen import Frozen, digest
 
 DefectClass = Literal[
-    "requirement_loss", "interface_mismatch", "hidden_state", "test_gap", "overreach", "unsafe_side_effect"
+    "requirement_loss",
+    "interface_mismatch",
+    "hidden_state",
+    "test_gap",
+    "overreach",
+    "unsafe_side_effect",
+    "regression",
 ]
 Level = Literal["unit", "plan"]
-ProposedAction = Literal["patch_plan", "add_test", "split_unit", "watchlist", "no_change"]
+ProposedAction = Literal["fix_code", "patch_plan", "add_test", "split_unit", "watchlist", "no_change"]
 
 PLAN_PATH = "<plan>"
 """The path under which evidence quotes the plan."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from engine.causes import Cause
 from engine.core.machine import Trigger
 from engine.core.probe.closure import carried_out, outlived_revision
-from engine.core.probe.ledger import Action, Finding, Gate, Status
+from engine.core.probe.ledger import Action, Finding, Gate
 from engine.core.run import Run
 from engine.errors import Halt
 
@@ -65,7 +65,7 @@ def decide(run: Run) -> Decision:
             return _blocked(Halt(Cause.STUCK, unit=run.unit.id, why=why))
         return _replan(run, Trigger.SPLIT, f"Unit {run.unit.id} is stuck. {why}")
 
-    suspicions = ledger.with_status(Status.SUSPICION)
+    suspicions = ledger.unsettled
     if suspicions and ledger.risk and not ledger.gathered and ledger.pointer.snapshot == run.pointer.snapshot:
         return Decision(Trigger.NEEDS_EVIDENCE, f"High-risk work, and unproven: {_name(list(suspicions))}")
 

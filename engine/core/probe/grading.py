@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 from engine.core.code.diffs import is_prose
 from engine.core.frozen import Frozen
 from engine.core.probe.claim import Claim
-from engine.core.probe.ledger import Basis, Gate, Status
-from engine.core.probe.reproduction import as_predicted, flaw, prints
+from engine.core.probe.ledger import Basis, Gate, Label, Status
+from engine.core.probe.reproduction import as_predicted, fail_alike, flaw, prints
 from engine.core.snapshot import CommandResult
 
 Soundness = Literal["yes", "no", "unsure"]
 """The verifier's answer about located evidence. Every question is put so that "yes" means sound work."""
 
-Expectation = Literal["required", "forbidden", "unspecified", "unsure"]
+Expectation = Literal["required", "worked_before", "forbidden", "too_strict", "unspecified", "unsure"]
 """The verifier's answer about what a reproduction expects."""
 
 
@@ -23,6 +23,10 @@ class Seen(Frozen):
     """Why the quote or the requirement is not there. None when it is."""
     detected: bool = False
     """Raised by one of the engine's own sensors, from what the engine saw itself."""
+    dismissed_before: bool = False
+    """The user set it aside in an earlier review."""
+    in_review: bool = False
+    """The work is someone else's, who is owed a reproduction of anything said against their code."""
     result: CommandResult | None = None
     control: CommandResult | None = None
     """For a command that never returns: the same one, with the code under test taken away."""
@@ -40,6 +44,7 @@ class Grade(NamedTuple):
     status: Status
     reason: str
     basis: Basis | None = None
+    label: Label | None = None
 
 
 Need = Literal["result", "control", "on_base", "soundness", "expectation", "coherence"]
@@ -49,14 +54,14 @@ _CONFIRMED = Grade(Status.ISSUE, "Located, and the verifier confirmed it.", "loc
 
 
 def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
+    if seen.dismissed_before:
+        return Grade(Status.FALSE_ALARM, "The user dismissed this in an earlier review.")
     if seen.detected:
         return Grade(Status.ISSUE, "The engine's own detector fired.", "detector")
     if claim.mark == "watchlist":
         return _suspicion("The critic only asked that it be watched.")
     if claim.mark == "pass":
-        if seen.unlocated:
-            return _suspicion(f"The critic cleared it, but {seen.unlocated}.")
-        return Grade(Status.FALSE_ALARM, "The critic cleared it, and the evidence is there.")
+        return _cleared(claim, seen)
     if not claim.evidence.command:
         return _located(claim, gate, seen)
     if seen.result is None:
@@ -65,12 +70,16 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return _suspicion("The command printed what was predicted, but it passed, so it tests nothing.")
     if seen.result.passed:
         return Grade(Status.FALSE_ALARM, "The command was predicted to fail, and it passed.")
-    if reason := flaw(seen.result):
+    if gate is Gate.HANDOFF and seen.on_base is None:
+        return "on_base"
+    # Nothing is wrong with a command that passes on the base, even if it now fails to import.
+    sound = bool(seen.on_base and seen.on_base.passed)
+    if not sound and (reason := flaw(seen.result)):
         return _suspicion(f"The reproduction is broken: {reason}.")
     if not as_predicted(seen.result, claim.evidence.prediction):
         return _suspicion("The command failed, but not as predicted.")
     # A failure says where it came from. A hang says nothing, so it must be shown to depend on the code.
-    if seen.result.timed_out and seen.control is None:
+    if seen.result.timed_out and not sound and seen.control is None:
         return "control"
     if seen.control and seen.control.timed_out:
         return _suspicion("The reproduction is broken: it hangs without the code under test too.")
@@ -82,6 +91,17 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
     return "coherence" if confirmed and claim.question and seen.coherence is None else outcome
 
 
+def _cleared(claim: Claim, seen: Seen) -> Grade | Need:
+    if claim.evidence.command:
+        if seen.result is None:
+            return "result"
+        if not seen.result.passed:
+            return _suspicion("The critic cleared it, but the command that it cites fails.")
+    if seen.unlocated and (claim.evidence.quote or not claim.evidence.command):
+        return _suspicion(f"The critic cleared it, but {seen.unlocated}.")
+    return Grade(Status.FALSE_ALARM, "The critic cleared it, and the evidence is there.")
+
+
 def _located(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
     if seen.unlocated:
         return _suspicion(f"Not located: {seen.unlocated}.")
@@ -90,7 +110,7 @@ def _located(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return "coherence"
     if seen.needs_the_user:
         return _CONFIRMED
-    if gate is Gate.HANDOFF and _says_code_misbehaves(claim):
+    if gate is Gate.HANDOFF and _needs_a_reproduction(claim, seen):
         return _suspicion("The code has passed its checks, and this was not reproduced.")
     match seen.verdict:
         case None:
@@ -105,31 +125,38 @@ def _located(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
             return _suspicion("Located, but the verifier was unsure.")
 
 
-def _says_code_misbehaves(claim: Claim) -> bool:
-    return claim.defect_class not in ("test_gap", "overreach") and not is_prose(claim.evidence.path or "")
+def _needs_a_reproduction(claim: Claim, seen: Seen) -> bool:
+    about_the_plan = claim.defect_class in ("test_gap", "overreach") and not seen.in_review
+    return not about_the_plan and not is_prose(claim.evidence.path or "")
 
 
 def _reproduced(seen: Seen) -> Grade | Need:
+    assert seen.result and seen.on_base
+    worked = seen.on_base.passed
     match seen.verdict:
         case None:
             return "expectation"
         case "required":
-            return Grade(
-                Status.ISSUE, "Reproduced, and a requirement asks for what it expects.", "reproduced"
-            )
+            reason = "Reproduced, and a requirement asks for what it expects."
+            return Grade(Status.ISSUE, reason, "reproduced", "regression" if worked else "unmet")
         case "forbidden":
             return Grade(Status.FALSE_ALARM, "The requirements go against what the reproduction expects.")
+        case "too_strict":
+            return _suspicion("The reproduction fails, but so it would on other work that is right.")
         case "unsure":
             return _suspicion("Reproduced, but the verifier was unsure what is required.")
-    if seen.on_base is None:
-        return "on_base"
-    if seen.on_base.passed:
-        return Grade(Status.ISSUE, "Reproduced, and the same command passes on the base.", "regression")
+    if worked:
+        reason = "Reproduced, the same command passes on the base, and no requirement asks for that change."
+        return Grade(Status.ISSUE, reason, "regression", "regression")
     if seen.verdict == "no verifier":
         return _suspicion(
             "It fails on the base as well, and there is no verifier to say that it is required."
         )
-    return _suspicion("It fails on the base as well, and no requirement covers it: not this task's defect.")
+    reason = "It fails on the base as well, and no requirement covers it: not this task's defect."
+    # On the base it may only lack what the change adds.
+    return Grade(
+        Status.SUSPICION, reason, label="pre-existing" if fail_alike(seen.result, seen.on_base) else None
+    )
 
 
 def _suspicion(reason: str) -> Grade:

@@ -101,6 +101,11 @@ class Ledger(Frozen):
     """Whether this is the second look at an earlier ledger's suspicions."""
     resume_packet: ResumePacket | None = None
 
+    @property
+    def unsettled(self) -> tuple[Finding, ...]:
+        """The suspicions that more evidence could settle."""
+        return tuple(finding for finding in self.with_status(Status.SUSPICION) if not finding.label)
+
     def with_status(self, status: Status) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.status is status)
 

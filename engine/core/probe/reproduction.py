@@ -72,9 +72,20 @@ def _raised_in(output: str, error: int) -> str | None:
 
 
 def as_predicted(result: CommandResult, prediction: str | None) -> bool:
+    """A claim need not say how its command will fail. If it does, that must be so."""
+    if not prediction:
+        return not result.passed
     if result.timed_out:
         return TIMEOUT in _plain(prediction).replace(" ", "")
     return not result.passed and prints(result, prediction)
+
+
+def fail_alike(one: CommandResult, other: CommandResult) -> bool:
+    """Whether both fail, with errors of the same kinds."""
+    ends = [
+        (each.timed_out, each.exit_code, set(re.findall(r"\w+Error\b", each.output))) for each in (one, other)
+    ]
+    return not one.passed and ends[0] == ends[1]
 
 
 def prints(result: CommandResult, text: str | None) -> bool:

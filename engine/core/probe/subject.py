@@ -17,12 +17,16 @@ class Subject(Frozen):
     """The template that words what the critic and the verifier are asked about this kind of work."""
     runnable: bool = True
     """Whether a claim's command may be run on it."""
+    in_review: bool = False
+    """Whether the work is someone else's."""
     risk: tuple[str, ...] = ()
     plan: str = ""
     snapshot: SnapshotId = BASE
     before: SnapshotId = BASE
     diff: str = ""
     """From `before` to `snapshot`."""
+    elsewhere: tuple[str, ...] = ()
+    """The changed files that `diff` leaves out, in whole or in part."""
     checks: str = ""
     """The checks that were run, with the output of those that failed. For research, the list of sources."""
     sources: tuple[Locator, ...] = ()

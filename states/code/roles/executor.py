@@ -1,7 +1,6 @@
 """The executor: edits and runs commands for one unit. Its word that it is finished proves nothing."""
 
 from collections.abc import Sequence
-from textwrap import shorten
 from typing import Literal
 
 from pydantic import Field
@@ -15,9 +14,8 @@ from engine.sensors import scope
 from engine.workspace import EditRefused
 from states.code.roles import briefing
 from states.conversation import Conversation, NoAnswer, Refused, Role
-from states.looking import LOOKING, Look
+from states.investigation import LOOKING, Look, told
 from states.probe.spelling import spelled
-from states.prompts import fence
 from states.tools import Tools
 
 
@@ -111,9 +109,7 @@ def _run(conversation: Conversation[Turn], calls: Sequence[RunCommand], room: in
         if scope.must_wait_for_write_gate(tools, before):
             raise _MeetsWriteGate(command)
         (result,) = tools.shell("executor", before, [command], access=conversation.role.access)
-        ending = "timed out" if result.timed_out else f"exit {result.exit_code}"
-        output = clip(result.output, max(200, min(room // len(calls), 2500)))
-        seen.append(f"$ {shorten(command, 80, placeholder=' …')}\n{ending}\n{fence(output)}")
+        seen.append(told(result, room // len(calls)))
         if changed := tools.workspace.changed(before, result.after):
             _keep(conversation, result.after, "\n\n".join((*seen, "All that the command wrote was undone")))
             seen.append(f"It changed {clip(', '.join(changed), 200)}.")

@@ -1,7 +1,11 @@
 """The planner: reads the repository, and drafts each plan version."""
 
+from collections.abc import Sequence
+from typing import Any, Literal
+
 from pydantic import Field
 
+from engine.causes import Cause
 from engine.core.code.comparison import listed
 from engine.core.code.plan import Locator, Obligation, Origin, Plan, RequirementKind, Unit
 from engine.core.code.scope import matches
@@ -10,12 +14,13 @@ from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Finding, Status
 from engine.core.run import Run
 from engine.core.snapshot import SnapshotId
+from engine.errors import Halt
 from engine.llm.replies import UnusableReply
 from engine.sensors.base import BaseRun
 from states import excerpts
 from states.code.obligations import excused, obligations_of
-from states.conversation import Role
-from states.looking import LOOKING, Answer, consult
+from states.conversation import Conversation, Role
+from states.investigation import INVESTIGATING, Answer, consult, programs
 from states.planning import next_version, unanswered, without_rejected_text
 from states.tools import Tools
 
@@ -44,11 +49,24 @@ class Draft(Frozen):
     )
     sources: list[Locator] = Field(
         default_factory=list,
-        description="lines to change or rely on, best first: the executor sees all, the critic about 60",
+        description="lines to change or rely on, best first: the executor and the critic see them",
     )
 
 
-PLANNER = Role("planner", "code/roles/planner", Answer[Draft], LOOKING)
+class Ask(Frozen):
+    tool: Literal["ask"]
+    question: str
+
+
+def _ask_the_user(conversation: Conversation[Any], calls: Sequence[Ask], _tokens: int) -> str:
+    """An answer becomes a requirement, and the planner then starts again with it."""
+    question = " ".join(call.question.strip() for call in calls)
+    if question and question not in conversation.tools.run.asked:
+        raise Halt(Cause.PLANNER_ASKS, question=question)
+    return "The user leaves this to you. Choose, and state your choice as an assumption."
+
+
+PLANNER = Role("planner", "code/roles/planner", Answer[Draft], {**INVESTIGATING, Ask: _ask_the_user})
 
 
 def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
@@ -94,6 +112,7 @@ def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
         stuck=run.work.stuck,
         issues=[without_rejected_text(run, issue) for issue in issues],
         doubts=[without_rejected_text(run, doubt) for doubt in doubts if doubt.status is not Status.ISSUE],
+        programs=programs(tools),
         overview=workspace.list_folder(snapshot, ""),
         excerpts=_first_excerpts(tools, snapshot, issues),
         room=tools.room("planner", 0.15, 2000),

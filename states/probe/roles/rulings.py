@@ -12,7 +12,7 @@ from engine.core.snapshot import BASE, SnapshotId
 from engine.core.task import Requirement
 from engine.llm.context import estimate_tokens
 from states.conversation import NoAnswer, Role
-from states.looking import LOOKING, Answer, consult
+from states.investigation import LOOKING, Answer, consult
 from states.probe.roles.verifier import IsSound
 from states.tools import Tools
 

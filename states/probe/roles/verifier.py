@@ -9,9 +9,10 @@ from engine.core.probe.claim import Claim
 from engine.core.probe.grading import Expectation, Soundness
 from engine.core.probe.ledger import Gate
 from engine.core.probe.subject import Subject
+from engine.core.snapshot import CommandResult
 from states import excerpts
 from states.conversation import NoAnswer, Role
-from states.looking import LOOKING, Answer, consult
+from states.investigation import LOOKING, Answer, consult
 from states.tools import Tools
 
 _LONGEST_CASE = 300
@@ -42,9 +43,16 @@ def coherence(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Loc
     return _ask(tools, subject, IsSound, places, about="requirements", **_pointed_at(claim)).verdict
 
 
-def expectation(tools: Tools, subject: Subject, command: str, places: Sequence[Locator]) -> Expectation:
-    """Whether what a reproduction expects follows from the requirements."""
-    return _ask(tools, subject, IsExpected, places, requirement=None, command=command).verdict
+def expectation(
+    tools: Tools,
+    subject: Subject,
+    command: str,
+    places: Sequence[Locator],
+    now: CommandResult | None = None,
+    before: CommandResult | None = None,
+) -> Expectation:
+    """Whether what a reproduction expects follows from the requirements, or from what worked before."""
+    return _ask(tools, subject, IsExpected, places, command=command, now=now, before=before).verdict
 
 
 def _pointed_at(claim: Claim) -> dict[str, str | None]:
@@ -60,6 +68,6 @@ def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locato
     reply: Any = shape
     role: Role[Answer[V]] = Role("verifier", "probe/roles/verifier", Answer[reply], LOOKING)
     try:
-        return consult(tools, role, snapshot=subject.snapshot, rounds=2, **shown)[0]
+        return consult(tools, role, snapshot=subject.snapshot, rounds=2, tokens=3000, **shown)[0]
     except NoAnswer:
         return shape(reasoning="", verdict="unsure")

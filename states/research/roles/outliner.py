@@ -6,7 +6,7 @@ from engine.core.code.plan import Origin, Plan, Unit
 from engine.core.events import PlanDrafted
 from engine.core.frozen import Frozen
 from states.conversation import Conversation, Role
-from states.looking import Answer
+from states.investigation import Answer
 from states.planning import next_version, unanswered, without_rejected_text
 from states.research import lookups
 from states.tools import Tools

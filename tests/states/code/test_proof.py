@@ -49,7 +49,11 @@ def test_a_test_that_is_appended_to_a_file_is_the_witness_whatever_the_scope(tmp
     run = bench.go()
     assert (statuses(run), run.proof.changed_tests) == ([("proved", ["test_lower"])], ())
     assert bench.model.prompts("verifier") == []
-    ran = [(event.purpose, event.whole) for event in bench.events(events.CommandsRan)]
+    ran = [
+        (event.purpose, event.whole)
+        for event in bench.events(events.CommandsRan)
+        if event.purpose != "programs"
+    ]
     assert ran == [
         ("baseline", True),
         ("verify", True),

@@ -30,9 +30,7 @@ def test_a_reproduced_issue_is_repaired_with_its_reproduction_as_a_check(calc):
     assert (run.status, len(run.plans), bench.decisions()) == ("done", 1, ["pass", "repair", "pass"])
     assert run.verification.proves(REPRODUCED["command"], run.snapshot)
     assert REPRODUCED["command"] in bench.model.prompts("executor")[1]
-    assert not any(
-        word in bench.model.prompts("verifier")[0] for word in ("SECRET-ARGUMENT", "AssertionError")
-    )
+    assert "SECRET-ARGUMENT" not in bench.model.prompts("verifier")[0]
 
 
 def test_nothing_changes_on_a_suspicion(calc):

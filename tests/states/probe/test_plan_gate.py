@@ -18,8 +18,8 @@ def test_sound_work_costs_one_call_per_gate(calc):
     assert [request.role for request in bench.model.requests] == ["planner", "critic", "executor", "critic"]
     assert [ledger.gate for ledger in run.ledgers] == ["plan", "handoff"]
     assert "n * 2" in bench.text("calc.py")
-    findings = bench.model.requests[1].json_schema["properties"]["answer"]
-    assert (findings["minItems"], findings["maxItems"]) == (3, 3)
+    findings, _null = bench.model.requests[1].json_schema["properties"]["answer"]["anyOf"]
+    assert (findings["minItems"], findings["maxItems"]) == (1, 12)
 
 
 def test_a_located_and_confirmed_issue_revises_the_plan(calc):
@@ -239,10 +239,10 @@ def test_a_suspicion_on_high_risk_work_gets_one_round_of_evidence_gathering(calc
     assert (run.status, [finding.regrades for finding in run.watchlist]) == ("done", ["F8"])
 
 
-def test_high_risk_work_needs_a_finding_in_every_class(calc):
-    bench = calc(task={"risk": "high"}, critic=[{"answer": [cleared()] * 6}])
-    assert bench.go().status == "done"
-    assert "Missing: interface_mismatch, hidden_state" in bench.model.prompts("critic")[1]
+def test_on_high_risk_work_the_critic_considers_every_class_and_needs_no_filler(calc):
+    bench = calc(task={"risk": "high"}, critic=[{"answer": [cleared(path="calc.py", quote="def half(n):")]}])
+    assert (bench.go().status, len(bench.run.ledgers[0].findings)) == ("done", 1)
+    assert "Consider each class: requirement_loss, interface_mismatch" in bench.model.prompts("critic")[0]
 
 
 def test_another_defect_of_the_same_class_is_no_reason_to_roll_back(calc):

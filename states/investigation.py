@@ -1,21 +1,30 @@
-"""Listing, searching and reading a snapshot, within a token budget. Nothing here can write."""
+"""The tools with which a role finds things out before it answers. Nothing that they do lasts."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
+from textwrap import shorten
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from engine.core.frozen import Frozen
-from engine.core.snapshot import SnapshotId
+from engine.core.snapshot import BASE, CommandResult, SnapshotId
 from engine.llm.context import clip, estimate_tokens
 from engine.llm.replies import UnusableReply
 from engine.workspace import Workspace
 from states import excerpts
-from states.conversation import Conversation, Role, Tool
+from states.conversation import MOST_TOKENS, Conversation, Role, Tool
 from states.prompts import fence
 from states.tools import Tools
 
 A = TypeVar("A")
+C = TypeVar("C")
+
+_WHICH = (
+    "for name in .venv/bin/python venv/bin/python python python3 node go cargo java ruby; "
+    'do if command -v "$name" >/dev/null; then echo "$name"; fi; done'
+)
 
 
 class Look(Frozen):
@@ -26,12 +35,18 @@ class Look(Frozen):
     end: int | None = None
 
 
+class TryCommand(Frozen):
+    tool: Literal["run"]
+    command: str
+    on: Literal["new", "old"] | None = None
+
+
 class Answer(Frozen, Generic[A]):
     answer: A
 
 
-class LookOrAnswer(Frozen, Generic[A]):
-    look: list[Look] = Field(default_factory=list)
+class LookOrAnswer(Frozen, Generic[C, A]):
+    look: list[C] | None = None
     answer: A | None = None
 
     @field_validator("answer", mode="before")
@@ -47,12 +62,14 @@ def consult(
     snapshot: SnapshotId,
     rounds: int,
     check: Callable[[A], object] = lambda _: None,
+    tokens: int = MOST_TOKENS,
     **variables: Any,
 ) -> tuple[A, list[Look]]:
-    """Let a role look at the snapshot for some rounds. Returns its answer, and what it looked at."""
+    """A role's answer and what it read, after up to `rounds` of using its tools, each of up to `tokens`."""
     left = min(rounds, tools.run.task.budget.looks) if role.tools and tools.services.workspace else 0
-    answer: Any = role.reply.model_fields["answer"].rebuild_annotation()
-    shape: Any = LookOrAnswer[answer] if left else role.reply
+    answer: Any = role.reply.__pydantic_generic_metadata__["args"][0]
+    call: Any = reduce(or_, role.tools or [Look])
+    shape: Any = LookOrAnswer[call, answer] if left else role.reply
     conversation = Conversation(tools, role._replace(reply=shape), snapshot, rounds=left, **variables)
     looked: list[Look] = []
 
@@ -63,8 +80,8 @@ def consult(
             return reply.answer, looked
         if not reply.look:
             raise UnusableReply("`look` and `answer` are both empty. An empty answer never counts.")
-        looked.extend(reply.look)
-        seen = list(conversation.use(reply.look))
+        looked.extend(call for call in reply.look if isinstance(call, Look))
+        seen = list(conversation.use(reply.look, tokens))
         if not (left := left - 1):
             conversation.shape = role.reply
             seen.append("That was your last look. Answer now.")
@@ -91,7 +108,31 @@ def observe(conversation: Conversation[Any], looks: Sequence[Look], tokens: int)
     )
 
 
+def try_commands(conversation: Conversation[Any], calls: Sequence[TryCommand], tokens: int) -> str:
+    """Each on a copy of its own, which is thrown away."""
+    seen = []
+    for call in calls:
+        snapshot = BASE if call.on == "old" else conversation.snapshot
+        result = conversation.tools.reproduce(conversation.role.model, snapshot, call.command)
+        seen.append(told(result, tokens // len(calls), " (on the old code)" * (call.on == "old")))
+    return "\n\n".join(seen)
+
+
+def told(result: CommandResult, tokens: int, where: str = "") -> str:
+    ending = "timed out" if result.timed_out else f"exit {result.exit_code}"
+    output = clip(result.output, max(200, min(tokens, 2500)))
+    return f"$ {shorten(result.command, 80, placeholder=' …')}{where}\n{ending}\n{fence(output)}"
+
+
+def programs(tools: Tools) -> str:
+    """What a command can call, so that no role has to guess the interpreter."""
+    if (found := tools.reproduce("programs", BASE, _WHICH)).passed:
+        return ", ".join(found.output.split())
+    return ""
+
+
 LOOKING: dict[type, Tool] = {Look: observe}
+INVESTIGATING: dict[type, Tool] = {**LOOKING, TryCommand: try_commands}
 
 
 def _see(workspace: Workspace, snapshot: SnapshotId, look: Look, tokens: int) -> str:

@@ -1,0 +1,82 @@
+"""Someone else's change, through the same gate."""
+
+import pytest
+
+from engine.core.events import Options, Submitted
+from engine.core.fingerprint import fingerprint
+from engine.core.fold import start
+from engine.core.memory_log import MemoryBlobs, MemoryLog
+from engine.core.task import Task
+from engine.settings import load_settings
+from engine.workspace import capture
+from tests.support.bench import Script, write_files
+from tests.support.initials import CODE, GREEN, RED, TESTS, UNITTEST, case, short, suite
+from tests.support.replies import accused, verdict
+from workers.in_process import services_for, take_steps
+
+FIXED = {"names.py": CODE.replace("word[0]", "word[0].upper()")}
+BROKEN = {"names.py": CODE.replace("word[0]", "word[0].swapcase()")}
+
+
+@pytest.fixture
+def review(tmp_path):
+    def review(texts, files=(), verify=UNITTEST, dismissed=(), **roles):
+        """With no role's replies, it has no model at all."""
+        write_files(tmp_path, {"names.py": CODE, "tests/__init__.py": "", TESTS: suite(GREEN), **dict(files)})
+        settings, blobs = load_settings(), MemoryBlobs()
+        task = Task(kind="review", goal="Upper-case initials.", verify=[verify], repo=str(tmp_path))
+        base, options = capture(task.repo, settings.home, blobs), Options(no_model=not roles)
+        given = Submitted(run_id="review", task=task, base=base, options=options, dismissed_before=dismissed)
+        services = services_for(MemoryLog(start(given), blobs), settings)
+        log = MemoryLog(start(given.but(head=services.workspace.with_texts("base", texts))), blobs)
+        run = take_steps(log, services._replace(model=Script(**roles)) if roles else services)
+        assert run.status == "done", run.reason
+        return run
+
+    return review
+
+
+def issues(run):
+    return [
+        (each.finding.label, each.finding.evidence.path, each.finding.evidence.command) for each in run.issues
+    ]
+
+
+def test_with_no_model_it_gives_witnesses_old_failures_and_untested_lines(review):
+    old = case("other", "self.fail()")
+    code = FIXED["names.py"].replace("    return", "    if not name:\n        return '?'\n    return")
+    run = review({"names.py": code, TESTS: suite(GREEN, old, RED)}, {TESTS: suite(GREEN, old)})
+    assert (issues(run), short(run.proof.witnesses), short(run.proof.preexisting)) == (
+        [],
+        ["test_lower"],
+        ["test_other"],
+    )
+    assert [(each.path, each.line) for each in run.proof.untested] == [("names.py", 3)]
+
+
+@pytest.mark.parametrize("verify", ["false", f"{UNITTEST}; false", f"{UNITTEST} && false"])
+def test_a_check_that_already_fails_is_not_blamed_on_the_change(review, verify):
+    assert issues(review(FIXED, {TESTS: suite(GREEN, case("other", "self.fail()"))}, verify)) == []
+
+
+def test_a_broken_test_and_the_critics_findings_come_in_one_pass_and_can_be_dismissed(review):
+    command = "python -c \"import names; assert names.initials('Ada king') == 'AK'\""
+    roles = {
+        "critic": lambda _: {"answer": [accused("Mixed case is wrong.", path="names.py", command=command)]},
+        "verifier": lambda _: verdict("required"),
+    }
+    run = review(BROKEN, **roles)
+    assert issues(run) == [("regression", TESTS, UNITTEST), ("unmet", "names.py", command)]
+    assert issues(review(BROKEN, dismissed=[fingerprint(each.finding) for each in run.issues], **roles)) == []
+
+
+@pytest.mark.parametrize(("meant", "blamed"), [("yes", False), ("no", True)])
+def test_a_test_that_was_rewritten_to_pass_is_put_to_the_verifier(review, meant, blamed):
+    run = review(BROKEN | {TESTS: suite(GREEN.replace("'AK'", "'ak'"))}, verifier=[verdict(meant)])
+    assert (bool(run.issues), [each.path for each in run.proof.changed_tests]) == (blamed, [TESTS])
+
+
+def test_nothing_is_held_against_someone_elses_code_without_a_reproduction(review):
+    gap = accused("There is no test.", "test_gap", path="names.py", quote="def initials")
+    run = review(FIXED, critic=[{"answer": [gap]}], verifier=[])
+    assert (issues(run), len(run.watchlist)) == ([], 1)
