@@ -27,6 +27,7 @@ from engine.sandbox.mounts import read_only, writable
 from engine.sandbox.process import Outcome
 from engine.sandbox.reports import Collector, Project, ReportFiles
 from engine.workspace.beyond import shared_venv, uv_settings
+from engine.workspace.builds import Builds
 from engine.workspace.checkout import Extras, find_extras
 from engine.workspace.git import is_url
 from engine.workspace.ignore import is_installed
@@ -58,7 +59,7 @@ class Runner:
     base: Base
     home: Path
     folder: Path
-    """This run's scratch space and setup layers."""
+    """This run's scratch space, setup layers and builds."""
     task: Task
     sandbox: events.Sandbox
     stop: threading.Event | None
@@ -137,7 +138,8 @@ class Runner:
         secrets = secret_values(env) + [word for file in files for word in secret_words(sniff(file))]
         _grant(extras, access, target)
         with self._scratch() as scratch:
-            materials = Materials(snapshot, checkout, extras, scratch, layer)
+            builds = None if for_setup else Builds(self.folder / f"builds-{self.sandbox}")
+            materials = Materials(snapshot, checkout, extras, scratch, layer, builds)
             layered = not self.home.is_relative_to(target)
             layered = layered and sandbox.can_overlay(self.home, checkout or base.root, self.folder.parent)
             stage: Stage = (
@@ -163,12 +165,18 @@ class Runner:
                 layered=layered and bool(self.task.setup),
                 stop=self.stop,
             )
+            if builds and sandbox.isolates:  # Otherwise Go has the user's own cache.
+                call = builds.with_go_cache(call, snapshot, layered=layered)
             collector = None
             if tests is not None:
                 call, collector = self._asking_runners(call, snapshot, tests, secrets)
             with closing(sandbox.run(call, commands, seconds)) as outcomes:
                 blanked = (outcome._replace(output=blank(outcome.output, secrets)) for outcome in outcomes)
                 yield _Running(stage, zip(commands, blanked, strict=True), collector)
+            # Only here did neither the code nor the commands come from a model.
+            trusted = snapshot.id == BASE and tests is not None and tuple(commands) == self.task.verify
+            if builds and trusted and not builds.kept():
+                builds.keep(call, snapshot)
 
     def _asking_runners(
         self, call: Call, snapshot: Snapshot, only: Collection[str], secrets: Sequence[str]

@@ -20,7 +20,7 @@ def run_folder(home: Path, run_id: str) -> Path:
 
 
 def collect_garbage(home: Path, keep: Iterable[Base], live_runs: Iterable[str]) -> int:
-    """Removes other bases, and the scratch space and setup layers of other runs. Returns the bytes freed."""
+    """Removes other bases, and the folders of other runs. Returns the bytes freed."""
     trees = {base.tree for base in keep}
     live = {run_folder(home, run_id).name for run_id in live_runs}
     young = time.time() - GRACE_SECONDS

@@ -1,7 +1,7 @@
 """The usual stage: layers of overlayfs, so that nothing is copied and only writes need to be read back.
 
 From the bottom: the user's folder, which lends its ignored files; a mask over the rest of what the base
-lacks; what `setup` made; the base; the snapshot's changes.
+lacks; what `setup` made; the run's builds; the base; the snapshot's changes.
 """
 
 import os
@@ -27,6 +27,7 @@ class OverlayStage:
         self._layers = [
             *((materials.checkout, self._mask()) if materials.checkout else ()),
             *((materials.layer / "repo",) if materials.layer else ()),
+            *((materials.builds.layer,) if materials.builds and materials.built else ()),
             materials.snapshot.base.root,
             self._changes_layer(),
         ]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from engine.files.entries import LINK, PLAIN, File, is_within, join, parents, remove, scan, write_file
 from engine.sandbox.mounts import Mount, covered, read_only, writable
+from engine.workspace.builds import cargo_targets
 from engine.workspace.history import find_history
 from engine.workspace.ignore import is_generated
 from engine.workspace.stage import Materials, collect, written
@@ -28,7 +29,13 @@ class CopyStage:
                 write_file(self.root / path, file if sandboxed else self._leading_home(path, file))
                 os.utime(self.root / path, ns=(now, now), follow_symlinks=False)
                 self._written[path] = _signature((self.root / path).lstat())
+        for path, source in materials.built.items():
+            self._lend(path, source, shared=False, sandboxed=sandboxed)
+        # Cargo must write there, and the user's own may be far too large to copy.
+        targets = set(cargo_targets(materials.snapshot))
         for path, source in self._loans():
+            if path in targets and is_generated(source):
+                continue
             # Installed packages are too large to copy for each call.
             shared = source.is_dir() and (source.name == "node_modules" or is_generated(source))
             self._lend(path, source, shared=shared and not for_setup, sandboxed=sandboxed)

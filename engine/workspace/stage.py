@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol
 
 from engine.files.entries import File, join, read_file, scan
 from engine.files.secrets import SECRET_FOLDERS, is_secret, is_secret_file, sniff
 from engine.sandbox.mounts import Mount, covered, read_only
+from engine.workspace.builds import Builds
 from engine.workspace.checkout import Extras
 from engine.workspace.git import Repository
 from engine.workspace.ignore import is_generated
@@ -32,6 +33,13 @@ class Materials:
     scratch: Path
     layer: Path | None
     """What `setup` has made."""
+    builds: Builds | None
+
+    @cached_property
+    def built(self) -> dict[str, Path]:
+        """The folders of the repository that `builds` lends, each with its source."""
+        builds = self.builds
+        return {path: builds.layer / path for path in builds.targets(self.snapshot)} if builds else {}
 
 
 class Stage(Protocol):
@@ -91,7 +99,7 @@ def _is_new_work(path: str, entry: os.DirEntry[str], materials: Materials) -> bo
     # A name that is not text could be neither shown to a model nor stored in an event.
     if not path.isprintable() or path in materials.extras.lent or path in materials.extras.secrets:
         return False
-    if materials.snapshot.rules.covers(path, folder=is_folder):
+    if path in materials.built or materials.snapshot.rules.covers(path, folder=is_folder):
         return False
     made_by_setup = materials.layer / "repo" / path if materials.layer else None
     if is_folder:
