@@ -13,6 +13,7 @@ class Cause(Enum):
     # The work.
     QUESTION = "Only you can settle {findings}"
     PLANNER_ASKS = "The planner cannot go on without you: {question}"
+    APPROVAL = "Plan v{version} has passed its probe, and waits for your yes or your correction."
     STUCK = "Unit {unit} is stuck, even after a split. {why}"
     UNPROVED = "The checks pass, but they do not prove the work. {missing}"
     NOTHING_TO_READ = "There is nothing to read. {why}"
@@ -59,18 +60,19 @@ class Cause(Enum):
 
     # The machine that the run is on.
     CHECK_CANNOT_RUN = (
-        "`{command}` cannot run on the base: {why}. Install what is missing and resume, or submit again "
-        "with a `setup`. If the task is to write that program, name it in write_scope.\n{output}"
+        "`{command}` cannot run on the base: {why}. Install what is missing and resume, or resume "
+        "with another `setup` or `verify`. If the task is to write that program, name it in write_scope.\n"
+        "{output}"
     )
     NO_RESULTS = (
-        "No command of `verify` wrote a report that `results` names ({globs}). Correct one or the other, and "
-        "submit again."
+        "No command of `verify` wrote a report that `results` names ({globs}). Resume with another "
+        "`verify`, or correct the task and submit it again."
     )
     LINK_LEADS_OUT = (
         "`{command}` fails on the base, where {link} leads out of the repository and so out of the sandbox. "
         "To let commands use it, resume with `--path {target}`.\n{output}"
     )
-    SETUP_FAILED = "{failure}\nMend what it needs and resume, or change `setup` and submit the task again."
+    SETUP_FAILED = "{failure}\nMend what it needs and resume, or resume with another `setup`."
     COMMANDS_CANNOT_RUN = "Commands cannot run in {folder}: {error}"
     SANDBOX_FAILED = "The sandbox did not start: {output}. Try `engine doctor`."
     SANDBOX_REQUIRED = (

@@ -2,7 +2,7 @@
 
 from engine.core.advance import Outcome, advance, halt
 from engine.core.kind import require
-from engine.core.machine import State
+from engine.core.machine import State, Trigger
 from engine.core.ports import RunLog
 from engine.core.task import KindName
 from engine.errors import Halt
@@ -21,7 +21,10 @@ STEPS: dict[KindName, dict[State, Step]] = {
 def take_step(log: RunLog, services: Services) -> None:
     """Do the work of the run's present state, and commit where it leads."""
     try:
-        outcome = Outcome(STEPS[log.run.task.kind][log.run.state](Tools(log, services)))
+        if log.run.steering and not log.run.journal:  # Between two steps.
+            outcome = Outcome(imposed=Trigger.STEERED)
+        else:
+            outcome = Outcome(STEPS[log.run.task.kind][log.run.state](Tools(log, services)))
     except Halt as stop:
         outcome = halt(log.run, stop)
     events = advance(log.run, outcome)

@@ -15,6 +15,7 @@ from engine.core.snapshot import BASE, SnapshotId
 from engine.errors import Halt
 from engine.llm.replies import UnusableReply, parse
 from engine.llm.shapes import sketch
+from states.conventions import conventions
 from states.prompts import opening
 from states.tools import Tools
 
@@ -60,7 +61,9 @@ class Conversation(Generic[R]):
 
     def start(self, **variables: object) -> None:
         """From the prompt, with nothing of what was said before."""
-        self._messages = self.role.opening(**variables)
+        system, user = self.role.opening(**variables)
+        text = f"{system.text}\n\n{conventions(self.tools, self.role.model)}".strip()
+        self._messages = [system.but(text=text), user]
 
     def tell(self, *parts: str) -> None:
         self._messages.append(Message(speaker="user", text="\n\n".join(parts)))

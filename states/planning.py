@@ -52,7 +52,7 @@ def _numbered(run: Run, origin: Origin, drafted: Sequence[Unit]) -> tuple[Unit, 
     for unit in drafted:
         if not any(map(unit.same_work, units)):
             units.append(unit.but(id=next((old.id for old in known if old.same_work(unit)), "")))
-    taken = {unit.id for unit in units}
+    taken = {unit.id for unit in units} | run.research.searched
     replaced = next((unit.id for unit in run.units_left if unit.id not in taken), None)
     prefix = f"{replaced or run.unit.id}." if origin == "split" else "U"
     fresh: Iterator[str] = (name for number in count(1) if (name := f"{prefix}{number}") not in taken)

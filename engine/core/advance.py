@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engine.core.events import Blocked, Decided, Ended, Event, LedgerRecorded, Moved, PlanDrafted
+from engine.core.events import Blocked, Decided, Ended, Event, LedgerRecorded, Moved, PlanDrafted, Steered
 from engine.core.fold import fold
 from engine.core.kind import require
 from engine.core.kinds import KINDS
-from engine.core.machine import BLOCKED, FINAL, Edge, State, Trigger
+from engine.core.machine import BLOCKED, FINAL, IMPOSED, Edge, State, Trigger
 from engine.core.probe.closure import carried_out
 from engine.core.probe.ledger import Action, NextAction, ResumePacket, Status
 from engine.core.run import Run
@@ -62,6 +62,8 @@ def advance(run: Run, outcome: Outcome) -> tuple[Event, ...]:
         _admit(run, event)
         kind.admit(run, event)
         run = fold(run, [event])
+    if any(isinstance(event, Steered) for event in outcome.events):
+        return tuple(outcome.events)  # The step under way goes on.
     if (edge := kind.table.move(run, *outcome)) is None:
         return tuple(outcome.events)
     _may_take(run, edge)
@@ -95,6 +97,8 @@ def _admit_decision(run: Run, event: Decided) -> None:
     require(done.issuperset(event.closed), "an issue closes only when its action was carried out")
     require(event.packet.return_to == run.pointer, "a packet returns to the frozen task pointer")
     if event.decision is Trigger.PASS:
+        approved = not run.options.approve or run.approved_version == run.plan.plan_version
+        require(approved, "a plan that is to be approved waits for the user")
         # A repair or a failing check is carried out by the very work that a pass leads to.
         waiting = {issue.finding.action for issue in run.issues if issue.finding.id not in done}
         require(waiting <= {Action.REPAIR, Action.PASS_CHECK}, "there is no pass over an issue")
@@ -107,6 +111,6 @@ def _admit_decision(run: Run, event: Decided) -> None:
 def _may_take(run: Run, edge: Edge) -> None:
     if edge.target is BLOCKED:
         require(run.block, "a blocked run needs a resume packet")
-    elif edge.source is State.PROBE_DECISION and edge.target not in FINAL:
+    elif edge.source is State.PROBE_DECISION and edge.target not in FINAL and edge.trigger not in IMPOSED:
         packet = run.ledgers[-1].resume_packet
         require(packet and packet.state is edge.target, "a probe returns only to its packet's target")

@@ -28,6 +28,8 @@ class Options(Frozen):
     """The blob that holds scripted replies."""
     no_model: bool = False
     """For a review: only what the tests can tell."""
+    approve: bool = False
+    """Stop at each probed plan, until the user says yes."""
     checks_first: bool = False
     """For a review: ask no critic if the tests already speak against the change."""
 
@@ -148,6 +150,15 @@ class Resumed(Frozen):
     write_scope: tuple[str, ...] | None = None
     access: Access | None = None
     options: Options | None = None
+    setup: tuple[str, ...] | None = None
+    verify: tuple[str, ...] | None = None
+
+
+class Steered(Frozen):
+    """The user's word to a live run. It becomes a requirement once the step under way has ended."""
+
+    type: Literal["steered"] = "steered"
+    text: str
 
 
 class Ended(Frozen):
@@ -170,6 +181,7 @@ Event = Annotated[
     | Verified
     | Blocked
     | Resumed
+    | Steered
     | Ended
     | ResearchEvent,
     Field(discriminator="type"),

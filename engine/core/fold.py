@@ -66,6 +66,8 @@ def _changes(run: Run, event: e.Event) -> Changes:
             return dict(block=event, reason=event.reason, journal={} if event.afresh else run.journal)
         case e.Resumed():
             return _resumed(run, event)
+        case e.Steered():
+            return dict(steering=(*run.steering, event.text))
         case e.Ended():
             return dict(reason=event.reason)
         case e.Submitted():
@@ -77,6 +79,9 @@ def _moved(run: Run, event: e.Moved) -> Changes:
     changes: Changes = dict(state=event.target, block=run.block if event.target is BLOCKED else None)
     if event.trigger in _GATE_AFTER:
         changes["gate"] = _GATE_AFTER[event.trigger]
+    if event.trigger is Trigger.STEERED:
+        requirements = _with_answers(run, run.steering)
+        changes.update(requirements=requirements, steering=(), spent=run.spent.but(plan_versions=0))
     # A step that was halted goes on from its journal when the run is resumed.
     if event.trigger not in (Trigger.HALTED, Trigger.RESUMED):
         changes["journal"] = {}
@@ -143,10 +148,12 @@ def _decided(run: Run, event: e.Decided) -> Changes:
     return changes
 
 
+def _with_answers(run: Run, texts: Iterable[str]) -> tuple[Requirement, ...]:
+    numbered = enumerate(texts, len(run.requirements) + 1)
+    return (*run.requirements, *(Requirement(id=f"R{n}", text=text, answer=True) for n, text in numbered))
+
+
 def _resumed(run: Run, event: e.Resumed) -> Changes:
-    requirements = run.requirements
-    if event.answer:
-        requirements += (Requirement(id=f"R{len(requirements) + 1}", text=event.answer, answer=True),)
     task = run.task.but(
         write_scope=run.task.write_scope if event.write_scope is None else event.write_scope,
         access=event.access or run.task.access,
@@ -154,7 +161,10 @@ def _resumed(run: Run, event: e.Resumed) -> Changes:
     return dict(
         task=task,
         options=event.options or run.options,
-        requirements=requirements,
+        requirements=_with_answers(run, filter(None, [event.answer])),
+        approved_version=run.plan.plan_version
+        if run.awaits_approval and not event.answer
+        else run.approved_version,
         reason="",
         spent=Spent(),
         resumed=True,

@@ -44,6 +44,7 @@ class Trigger(StrEnum):
     REPORT_DRAFTED = "report_drafted"
     RE_RESEARCH = "re_research"
     REWORK = "rework"
+    STEERED = "steered"
     HALTED = "halted"
     RESUMED = "resumed"
     CANCELLED = "cancelled"
@@ -61,5 +62,7 @@ BLOCKED = State.ASK_OR_REPORT_WITH_EVIDENCE
 FINAL = frozenset({State.DONE, State.CANCELLED, State.FAILED})
 
 
-IMPOSED = frozenset({Trigger.HALTED, Trigger.RESUMED, Trigger.CANCELLED, Trigger.INTERNAL_ERROR})
+IMPOSED = frozenset(
+    {Trigger.STEERED, Trigger.HALTED, Trigger.RESUMED, Trigger.CANCELLED, Trigger.INTERNAL_ERROR}
+)
 """The triggers that come from outside a step: from a limit, the user or a fault. Any state has them."""

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from engine.causes import Cause
 from engine.core.chat import Role, Usage
 from engine.core.code.plan import ContextPack, Plan, Unit
 from engine.core.code.proof import Proof, RequirementProof
@@ -89,6 +90,9 @@ class Run(Frozen):
     baseline: tuple[CommandResult, ...] | None = None
     plans: tuple[Plan, ...] = ()
     rejected: frozenset[int] = frozenset()
+    approved_version: int | None = None
+    steering: tuple[str, ...] = ()
+    """What the user has said to the live run, and no plan has been asked to take in yet."""
     passed_version: int | None = None
     progress: Progress = Progress()
     progress_at: dict[int, Progress] = {}  # noqa: RUF012
@@ -102,6 +106,8 @@ class Run(Frozen):
     """As the executor last named them."""
     asked: frozenset[str] = frozenset()
     """The questions that the planner has put to the user."""
+    replaced_checks: frozenset[str] = frozenset()
+    """Commands that the user has taken out of `verify`. A unit no longer needs them either."""
     waived: frozenset[str] = frozenset()
     research: Research = Research()
 
@@ -160,6 +166,10 @@ class Run(Frozen):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for ledger in self.ledgers for finding in ledger.findings)
+
+    @property
+    def awaits_approval(self) -> bool:
+        return bool(self.block and self.block.cause == Cause.APPROVAL.name.lower())
 
     @property
     def dismissed_claims(self) -> frozenset[str]:

@@ -1,15 +1,26 @@
-"""What a user may do to a run: resume it, answer it, or cancel it."""
+"""What a user may do to a run: answer it, resume it, or cancel it."""
 
 import re
 from collections.abc import Sequence
 
 from engine.core.advance import Outcome
 from engine.core.code.scope import slip_in
-from engine.core.events import Ended, Options, Resumed
+from engine.core.events import Ended, Options, Resumed, Steered
+from engine.core.kinds import KINDS
 from engine.core.machine import FINAL, Trigger
 from engine.core.run import Run
 from engine.core.task import Access
 from engine.errors import InputError
+
+
+def answer(run: Run, text: str) -> Outcome:
+    """A blocked run goes on with the text as a requirement. A live one plans again at its next step."""
+    if not run.live:
+        return resume(run, answer=text)
+    if not KINDS[run.task.kind].table.steerable:
+        raise InputError(f"Run {run.id} is a {run.task.kind}, which has no plan to steer.")
+    _check_texts(text)
+    return Outcome([Steered(text=text)])
 
 
 def resume(
@@ -21,15 +32,17 @@ def resume(
     write_scope: Sequence[str] = (),
     access: Access | None = None,
     options: Options | None = None,
+    setup: Sequence[str] | None = None,
+    verify: Sequence[str] = (),
 ) -> Outcome:
     """Grant a blocked run a fresh allowance. Scope and access only ever widen."""
     if run.block is None:
         raise InputError(f"Run {run.id} is {run.status}, not blocked.")
-    if answer is not None and not answer.strip():
-        raise InputError("The answer is empty.")
-    for text in (answer or "", *write_scope, (options and options.model) or ""):
-        if re.search("[\ud800-\udfff]", text):
-            raise InputError(f"{text!r} is not valid UTF-8. Check the terminal's encoding.")
+    _check_texts(answer, *write_scope, options.model if options else None, *(setup or ()), *verify)
+    if not all(map(str.strip, verify)):
+        raise InputError("A command for `verify` is empty.")
+    if (setup is not None or verify) and not KINDS[run.task.kind].has_repository:
+        raise InputError(f"Run {run.id} runs no command, so it has no `setup` or `verify`.")
     for glob in write_scope:
         if slip := slip_in(glob):
             raise InputError(f"The write scope {glob!r} {slip}")
@@ -47,6 +60,8 @@ def resume(
         write_scope=_union(run.task.write_scope or ("**",), write_scope) if write_scope else None,
         access=_wider(run.task.access, access) if access and access.granted else None,
         options=options,
+        setup=None if setup is None else tuple(filter(str.strip, setup)),
+        verify=tuple(verify) or None,
     )
     return Outcome([event], Trigger.RESUMED)
 
@@ -55,6 +70,14 @@ def cancel(run: Run) -> Outcome:
     if run.state in FINAL:
         raise InputError(f"Run {run.id} has already ended: it is {run.status}.")
     return Outcome([Ended(reason="Cancelled by the user.")], Trigger.CANCELLED)
+
+
+def _check_texts(answer: str | None, *others: str | None) -> None:
+    if answer is not None and not answer.strip():
+        raise InputError("The answer is empty.")
+    for text in filter(None, (answer, *others)):
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError(f"{text!r} is not valid UTF-8. Check the terminal's encoding.")
 
 
 def _wider(old: Access, new: Access) -> Access:

@@ -65,6 +65,10 @@ class Table:
         self._guards = {Edge(*row[:3]): row[3] for row in (*rows, *_from_any_state(rows))}
         self.edges = tuple(self._guards)
 
+    @property
+    def steerable(self) -> bool:
+        return any(edge.trigger is Trigger.STEERED for edge in self.edges)
+
     def target(self, source: State, trigger: Trigger) -> State:
         return next(edge.target for edge in self.edges if edge[:2] == (source, trigger))
 
@@ -99,6 +103,8 @@ class Table:
 
 def _from_any_state(rows: Sequence[Row]) -> Iterator[Row]:
     for state in dict.fromkeys(row[0] for row in rows):
+        if PLANNING[0] in rows:
+            yield state, Trigger.STEERED, State.PLAN_DRAFT, otherwise
         yield state, Trigger.HALTED, BLOCKED, otherwise
         yield BLOCKED, Trigger.RESUMED, state, _named_by_the_packet(state)
         yield state, Trigger.CANCELLED, State.CANCELLED, otherwise

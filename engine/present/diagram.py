@@ -19,7 +19,12 @@ WIDTH, HEIGHT = 132, 42
 _COLUMN, _ROW, _PAD = 240, 124, 16
 _LANE, _BOW = 9, 104
 
-_ANYWHERE = {Trigger.HALTED: "halted", Trigger.CANCELLED: "cancelled", Trigger.INTERNAL_ERROR: "failed"}
+_ANYWHERE = {
+    Trigger.STEERED: "steered",
+    Trigger.HALTED: "halted",
+    Trigger.CANCELLED: "cancelled",
+    Trigger.INTERNAL_ERROR: "failed",
+}
 """Every working state has these edges, and `resumed` back. Drawn, they would bury the others."""
 
 

@@ -54,7 +54,7 @@ def progress(event: e.Event) -> Iterator[Row]:
                 yield Row("verify", "failed: " + fault.partition("\n")[0], "bad")
         case e.Blocked():
             yield Row("blocked", event.reason.partition("\n")[0], "warn")
-        case e.Resumed(answer=answer) if answer:
+        case e.Resumed(answer=answer) | e.Steered(text=answer) if answer:
             yield Row("answer", answer, "busy")
         case e.Resumed():
             dismissed = (*event.dismissed, *(f"proof of {name}" for name in event.waived))

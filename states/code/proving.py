@@ -30,9 +30,11 @@ def verify(tools: Tools, *others: Check) -> Verification:
         return seen.but(faults=(NOTHING_CHANGED,))
     if not seen.passed or not seen.proof:
         return seen
-    prover = _Prover(tools, trial)
+    # An answer that came after the plan is for the next plan to take in.
+    prover, unplanned = _Prover(tools, trial), run.plan.uncovered(run.requirements)
     proof = seen.proof.but(
-        requirements=[prover.prove(each) for each in run.requirements], before=trial.before
+        requirements=[prover.prove(each) for each in run.requirements if each not in unplanned],
+        before=trial.before,
     )
     faults = [
         f"{each.id} is unproved.\n{each.missing}" for each in proof.unproved if run.task.proof == "required"

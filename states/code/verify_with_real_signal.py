@@ -34,7 +34,7 @@ def step(tools: Tools) -> Events:
 def _due(tools: Tools) -> Iterator[Check]:
     """A model's command never shares a copy with `verify`, where it could prepare the ground."""
     run = tools.run
-    if run.unit.check not in (run.task.verify if run.on_last_unit else ()):
+    if run.unit.check not in (*run.replaced_checks, *(run.task.verify if run.on_last_unit else ())):
         suite, base = Suite(tools, [run.unit.check]), BaseRun(tools)
         results = suite.on(run.snapshot, "unit")
         forgiven = base.excused | base.flaky

@@ -70,6 +70,7 @@ def test_every_edge_of_the_table_is_taken(calc):
                 assert take(halted, steering.resume(halted)).state is run.state
                 assert take(halted, steering.cancel(halted)).status == "cancelled"
                 assert take(run, steering.cancel(run)).status == "cancelled"
+                assert take(run, Outcome(imposed=Trigger.STEERED)).state is State.PLAN_DRAFT
                 assert take(run, fail("A bug.")).status == "failed"
     assert taken == set(TABLE.edges)
 

@@ -64,7 +64,7 @@ def write_files(folder, files):
 
 
 class Bench:
-    def __init__(self, task, model, *, user_plan=None, sandbox="bubblewrap"):
+    def __init__(self, task, model, *, user_plan=None, **options):
         self.task = task if isinstance(task, Task) else Task(**task)
         self.model = model
         self.settings = load_settings()
@@ -72,7 +72,7 @@ class Bench:
         self.id = self.store.new_run_id()
         blobs = self.store.blobs(self.id)
         base = capture(self.task.repo, self.settings.home, blobs) if self.task.kind == "code" else None
-        options = events.Options(sandbox=sandbox)
+        options = events.Options(**options)
         submitted = events.Submitted(
             run_id=self.id, task=self.task, base=base, options=options, user_plan=user_plan
         )

@@ -36,7 +36,9 @@ REPRODUCED = accused(
 )
 
 
-def calc_bench(folder, *, task=(), files=(), user_plan=None, **roles):
+def calc_bench(folder, *, task=(), files=(), user_plan=None, options=(), **roles):
     write_files(folder, {**FILES, **dict(files)})
     given = {"goal": "double() doubles any integer.", "verify": [VERIFY], "repo": str(folder), **dict(task)}
-    return Bench(given, Script(**{"planner": [PLAN], "executor": [FIX], **roles}), user_plan=user_plan)
+    return Bench(
+        given, Script(**{"planner": [PLAN], "executor": [FIX], **roles}), user_plan=user_plan, **dict(options)
+    )

@@ -168,7 +168,7 @@ def test_the_diagram_has_every_move_of_the_table_and_no_arrow_crosses_a_state(ki
     drawing = diagram.diagram(kind, Counter())
     drawn = {(arrow.source, name, arrow.target) for arrow in drawing.arrows for name, _ in arrow.triggers}
     left_out = {edge.trigger for edge in set(KINDS[kind].table.edges) - drawn}
-    assert left_out == {"halted", "resumed", "cancelled", "internal_error"}
+    assert left_out - {"steered"} == {"halted", "resumed", "cancelled", "internal_error"}
     assert len({box.centre for box in drawing.boxes}) == len(
         {edge.target for edge in KINDS[kind].table.edges}
     )

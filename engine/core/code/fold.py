@@ -93,12 +93,31 @@ def _resumed(run: Run, event: e.Resumed) -> Run:
     work = run.work.but(attempts=0, repairs=0)
     if run.decision and run.decision.decision is Trigger.BLOCKED:
         work = work.but(stuck=False, obstacle=None, turns=0)
-    if event.waived:
-        run = run.but(waived=run.waived | set(event.waived))
-        if work.failed and not work.repair_from and not work.pending:
-            work = work.but(finished=True)  # What the executor left may now be enough.
+    run, other_checks = (
+        run.but(waived=run.waived | set(event.waived)),
+        (event.setup, event.verify) != (None, None),
+    )
+    if other_checks:
+        run = _with_other_checks(run, event)
+    if (event.waived or other_checks) and work.failed and not work.repair_from and not work.pending:
+        work = work.but(finished=True)  # What the executor left may now be enough.
     if event.dismissed and work.repair_from and not run.repairs_due:
         # With nothing left to repair, the unit is offered again as it was verified.
         as_verified = work.but(repair_from=None, pending=None, objected=None, finished=True, failed=None)
         return run.but(snapshot=work.repair_from, work=as_verified)
     return run.but(work=work)
+
+
+def _with_other_checks(run: Run, event: e.Resumed) -> Run:
+    """Nothing that the old commands showed still counts."""
+    task = run.task.but(
+        setup=run.task.setup if event.setup is None else event.setup, verify=event.verify or run.task.verify
+    )
+    return run.but(
+        task=task,
+        replaced_checks=(run.replaced_checks | set(run.task.verify)) - set(task.verify),
+        baseline=None,
+        verification=run.verification and run.verification.but(proof=None),
+        tested={},
+        journal={key: each for key, each in run.journal.items() if not isinstance(each, e.CommandsRan)},
+    )

@@ -16,7 +16,10 @@ def guarded(run: Run) -> list[Sequence[str]]:
     """The checks that may not get worse, whether or not they are due. Each group shares a copy."""
     groups: list[Sequence[str]] = [[command] for command in run.progress.reproductions]
     if run.work.repair_from or run.on_last_unit:  # Both may write any unit's files.
-        groups += [*([unit.check] for unit in run.progress.finished), run.task.verify]
+        groups += [
+            *([unit.check] for unit in run.progress.finished if unit.check not in run.replaced_checks),
+            run.task.verify,
+        ]
     return groups
 
 

@@ -69,6 +69,8 @@ def decide(run: Run) -> Decision:
     if suspicions and ledger.risk and not ledger.gathered and ledger.pointer.snapshot == run.pointer.snapshot:
         return Decision(Trigger.NEEDS_EVIDENCE, f"High-risk work, and unproven: {_name(list(suspicions))}")
 
+    if run.options.approve and run.approved_version != run.plan.plan_version:
+        return _blocked(Halt(Cause.APPROVAL, version=run.plan.plan_version))
     return Decision(Trigger.PASS, "No issue was proved.")
 
 

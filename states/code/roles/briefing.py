@@ -27,13 +27,14 @@ def variables(tools: Tools) -> dict[str, object]:
     # A new file's diff would only repeat its source.
     new = {place.path for place in whole if workspace.content(pack.snapshot, place.path) is None}
     edited = [path for path in workspace.changed(pack.snapshot, snapshot) if path not in new]
+    checks = (pack.unit.check, *(run.task.verify if run.on_last_unit else ()))
     due = set(pack.unit.requirements) - run.waived
     return {
         "run": run,
         "pack": pack,
         "obligations": [run.plan.obligation(each.id) for each in run.requirements if each.id in due],
         "writable": writable,
-        "checks": dict.fromkeys((pack.unit.check, *(run.task.verify if run.on_last_unit else ()))),
+        "checks": [check for check in dict.fromkeys(checks) if check not in run.replaced_checks],
         "diff": workspace.diff(pack.snapshot, snapshot, paths=edited) if edited else "",
         "excerpts": excerpts.show(workspace, snapshot, places, tools.room("executor", 0.3, 8000)),
         "refused": [issue.finding for issue in run.issues if issue.finding.action is Action.DROP_PENDING],
