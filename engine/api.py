@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from engine.core.advance import Outcome
     from engine.core.events import Options
     from engine.core.run import Run
-    from engine.core.task import Task
+    from engine.core.task import KindName, Task
     from engine.store.log import Entry
     from engine.store.runs import Store, Summary
     from engine.view import RunView
@@ -67,16 +67,49 @@ class Client:
         sandbox: Sandbox = DEFAULT_SANDBOX,
     ) -> list[str]:
         """Queue one run for each task file, and return their ids. If any file is bad, none is queued."""
-        queue = self._queue_for(len(tasks) or 1)
-        try:
+        with self._workers_for(len(tasks) or 1) as queue:
             from engine.submission import prepare
 
             submission = prepare(self.settings, [Path(task) for task in tasks], model, replay, sandbox)
-        except BaseException:
-            if queue != keys.SHARED_QUEUE:
-                pools.dismiss(self.settings, queue)
-            raise
-        return submission.commit(self.settings, self.store, queue)
+            return submission.commit(self.settings, self.store, queue)
+
+    def review(
+        self,
+        change: str | None = None,
+        *,
+        base: str | None = None,
+        repo: StrPath | None = None,
+        require: Sequence[str] = (),
+        verify: Sequence[str] = (),
+        setup: Sequence[str] = (),
+        no_model: bool = False,
+        model: str | None = None,
+        replay: StrPath | None = None,
+        sandbox: Sandbox = DEFAULT_SANDBOX,
+    ) -> str:
+        """Queue a review of a branch, a range of commits or else the working tree, and return its id."""
+        with self._workers_for(1) as queue:
+            from engine.core.events import Options
+            from engine.submission import checked, known_sandbox, review_task
+
+            task = review_task(change, base, repo, _several(require), _several(verify), _several(setup))
+            options = Options(model=model, sandbox=known_sandbox(sandbox), no_model=no_model)
+            submission = checked(self.settings, [task], options, None if no_model else replay)
+            return submission.commit(self.settings, self.store, queue)[0]
+
+    def fix(self, run: str, *, model: str | None = None, replay: StrPath | None = None) -> str:
+        """Queue a code run that mends a review's open findings on top of its change, and return its id."""
+        with self._workers_for(1) as queue:
+            from engine.submission import prepare_fix
+
+            submission = prepare_fix(self.settings, self.load(run), model, replay)
+            return submission.commit(self.settings, self.store, queue)[0]
+
+    def dismiss(self, run: str, *findings: str) -> list[str]:
+        """Keep a review's findings out of this user's later reviews. Returns their lines in the list."""
+        from engine.review.dismissals import dismiss
+
+        return dismiss(self.load(run), findings, self.settings.home)
 
     def wait(self, run: str, timeout: float | None = None) -> RunView:
         """The run once it has ended or is blocked, or as it stands after `timeout` seconds."""
@@ -104,6 +137,11 @@ class Client:
     def apply(self, run: str) -> Applied:
         """Merge a finished run's changes into the checkout. On a conflict, nothing is written."""
         loaded = self.load(run)
+        if loaded.reviewed:
+            raise InputError(
+                f"Run {loaded.id} is a review, and has changed nothing. "
+                f"To mend what it found: engine review --run {loaded.id} --fix"
+            )
         if loaded.status != "done":
             raise InputError(
                 f"Run {loaded.id} is {loaded.status}, so its changes are not verified. "
@@ -141,7 +179,7 @@ class Client:
         access = Access(network=network, env=_several(env), paths=folders)
         if loaded.live and not (dismiss or waive or write_scope or access.granted or model or sandbox):
             if not self.store.served(loaded.id):
-                self._require_model(loaded.options)
+                self._require_models(loaded.task.kind, loaded.options)
                 self.store.adopt(loaded.id, self._queue_for(1))
             return self.show(loaded.id)
         options = loaded.options.but(model=model, replay=None) if model else loaded.options
@@ -157,7 +195,10 @@ class Client:
                 options=options,
             )
 
-        return self._steer(loaded.but(options=options), act)
+        resumed = self._steer(loaded.but(options=options), act)
+        if dismiss and loaded.reviewed:
+            self.dismiss(loaded.id, *dismiss)
+        return resumed
 
     def cancel(self, run: str) -> RunView:
         """End the run, and any command or model call that it has under way."""
@@ -199,6 +240,12 @@ class Client:
     def load(self, run: str) -> Run:
         return self.store.load(self.store.resolve(run))
 
+    def require_model(self, model: str | None) -> None:
+        """Refuses now a code run that would be refused later."""
+        from engine.core.events import Options
+
+        self._require_models("code", Options(model=model))
+
     def workspace(self, run: Run) -> Workspace:
         from engine.workspace import Workspace
 
@@ -239,14 +286,25 @@ class Client:
         from engine.view import RunView
 
         act(run)  # Refuses a wrong move before any worker is started for it.
-        self._require_model(run.options)
+        self._require_models(run.task.kind, run.options)
         return RunView.of(self.store.steer(run.id, act, queue=self._queue_for(1)))
 
-    def _require_model(self, options: Options) -> None:
-        from engine.llm import require_model
+    def _require_models(self, kind: KindName, options: Options) -> None:
+        from engine.submission import require_models
 
         if not self.settings.redis_url:  # Shared workers bring their own.
-            require_model(self.settings, options)
+            require_models(self.settings, kind, options)
+
+    @contextmanager
+    def _workers_for(self, runs: int) -> Iterator[str]:
+        """Their queue. They are sent away if the submission is refused."""
+        queue = self._queue_for(runs)
+        try:
+            yield queue
+        except BaseException:
+            if queue != keys.SHARED_QUEUE:
+                pools.dismiss(self.settings, queue)
+            raise
 
     def _queue_for(self, runs: int) -> str:
         if self.settings.redis_url:

@@ -1,44 +1,68 @@
-"""From task files to queued runs. Whatever can be refused is refused before any run is queued."""
+"""From tasks to queued runs. Whatever can be refused is refused before any run is queued."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from engine.core.events import Options, Submitted
 from engine.core.kinds import KINDS
+from engine.core.ports import Blobs
 from engine.core.sandboxes import Sandbox
+from engine.core.task import KindName, Task
 from engine.errors import InputError
-from engine.files.task import LoadedTask, load_task
+from engine.files.task import LoadedTask, load_task, stopping_at_a_failure
 from engine.llm import require_model
 from engine.llm.replay import read_script
+from engine.llm.setup import why_unusable
 from engine.settings import Settings
 
 if TYPE_CHECKING:
+    from engine.core.run import Run
     from engine.store.runs import Store
+
+StrPath = str | os.PathLike[str]
 
 
 class NoSandbox(InputError):
     """Commands cannot be confined here. Only the user may choose to go on without."""
 
 
+Capture = Callable[[Submitted, Path, Blobs], Submitted]
+"""Adds the trees that a run starts from, and keeps them in this home."""
+
+
+def _with_checkout(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
+    from engine.workspace import capture
+
+    return event.but(base=capture(event.task.repo, home, blobs))
+
+
+def _with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
+    from engine.review.start import with_change
+
+    return with_change(event, home, blobs)
+
+
+_CAPTURES: dict[KindName, Capture] = {"code": _with_checkout, "review": _with_change}
+
+
 class Submission(NamedTuple):
     tasks: Sequence[LoadedTask]
     options: Options
     script: bytes | None
+    capture: Capture | None = None
+    """In place of the kind's own."""
 
     def commit(self, settings: Settings, store: "Store", queue: str) -> list[str]:
-        from engine.workspace import capture
-
         prepared = []
         for task, user_plan in self.tasks:
             run_id = store.new_run_id()
             blobs = store.blobs(run_id)
-            base = capture(task.repo, settings.home, blobs) if KINDS[task.kind].has_repository else None
             options = self.options.but(replay=blobs.put(self.script) if self.script else None)
-            prepared.append(
-                (Submitted(run_id=run_id, task=task, base=base, options=options, user_plan=user_plan), blobs)
-            )
+            event = Submitted(run_id=run_id, task=task, base=None, options=options, user_plan=user_plan)
+            capture = self.capture or _CAPTURES.get(task.kind)
+            prepared.append((capture(event, settings.home, blobs) if capture else event, blobs))
         for event, blobs in prepared:
             store.submit(event, blobs, queue)
         return [event.run_id for event, _ in prepared]
@@ -48,22 +72,73 @@ def prepare(
     settings: Settings,
     paths: Sequence[Path],
     model: str | None,
-    replay: str | os.PathLike[str] | None,
+    replay: StrPath | None,
     sandbox: Sandbox,
 ) -> Submission:
     if not paths:
         raise InputError("Name at least one task file. `engine init` writes one.")
-    submission = Submission(
-        tasks=[load_task(path) for path in paths],
-        options=Options(model=model, sandbox=known_sandbox(sandbox)),
-        script=read_script(Path(replay)) if replay else None,
+    options = Options(model=model, sandbox=known_sandbox(sandbox))
+    return checked(settings, [load_task(path) for path in paths], options, replay)
+
+
+def review_task(
+    change: str | None,
+    base: str | None,
+    repo: StrPath | None,
+    require: Sequence[str],
+    verify: Sequence[str],
+    setup: Sequence[str],
+) -> LoadedTask:
+    """Its goal is left empty, to be taken from the first requirement once those are known."""
+    from engine.review.revisions import repository_around
+
+    for name, texts in (("require", require), ("verify", verify), ("setup", setup)):
+        if not all(text.strip() for text in texts):
+            raise InputError(f"--{name} is empty. Fill it in, or leave it out.")
+    top = repository_around(repo or ".").top
+    task = Task(
+        goal="",
+        kind="review",
+        repo=str(Path(repo).expanduser().resolve() if repo else top),
+        base=base,
+        head=change,
+        requirements=tuple(require),
+        verify=stopping_at_a_failure(tuple(verify)),
+        setup=stopping_at_a_failure(tuple(setup)),
     )
+    return LoadedTask(task, None)
+
+
+def prepare_fix(settings: Settings, review: "Run", model: str | None, replay: StrPath | None) -> Submission:
+    from engine.review.fixing import fixing_task, reviewed_tree
+
+    def on_the_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
+        return event.but(base=reviewed_tree(review, home, blobs))
+
+    options = Options(model=model or review.options.model, sandbox=review.options.sandbox)
+    submission = checked(settings, [LoadedTask(fixing_task(review), None)], options, replay)
+    return submission._replace(capture=on_the_change)
+
+
+def checked(
+    settings: Settings, tasks: Sequence[LoadedTask], options: Options, replay: StrPath | None
+) -> Submission:
+    submission = Submission(tasks, options, read_script(Path(replay)) if replay else None)
     if not settings.redis_url:  # Shared workers have their own model and sandbox.
-        if not replay:
-            require_model(settings, submission.options)
-        if any(KINDS[loaded.task.kind].has_repository for loaded in submission.tasks):
-            _require_sandbox(settings.home, sandbox)
+        for kind in () if replay else dict.fromkeys(loaded.task.kind for loaded in tasks):
+            require_models(settings, kind, options)
+        if any(KINDS[loaded.task.kind].has_repository for loaded in tasks):
+            _require_sandbox(settings.home, options.sandbox)
     return submission
+
+
+def require_models(settings: Settings, kind: KindName, options: Options) -> None:
+    if kind != "review":
+        require_model(settings, options)
+    elif not (options.no_model or options.replay):
+        for role in ("critic", "verifier"):
+            if obstacle := why_unusable(settings, role, options.model):
+                raise InputError(f"{obstacle}\n\n`engine review --no-model` needs no model.")
 
 
 def known_sandbox(name: Sandbox) -> Sandbox:

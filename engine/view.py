@@ -10,6 +10,7 @@ from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import Run, RunStatus
 from engine.core.task import KindName, Requirement
 from engine.research.report import report_text
+from engine.review.outcome import Review, review_of
 
 
 class PlanView(Plan):
@@ -42,6 +43,8 @@ class RunView(Frozen):
     """Once the last unit's checks have run on the snapshot in hand."""
     report: str | None
     """A research run's Markdown, once there is a draft."""
+    review: Review | None
+    """What a review found, and what it did not check."""
     usage: RunUsageView
     scripted: bool
     """Whether the model's replies came from a script."""
@@ -65,6 +68,7 @@ class RunView(Frozen):
             watchlist=run.watchlist,
             proof=run.proof,
             report=report_text(run),
+            review=review_of(run),
             usage=RunUsageView(
                 **dict(UsageView.of(run.total_usage)),
                 seconds=round(run.seconds, 3),

@@ -1,10 +1,11 @@
 """Following runs to their end."""
 
+import math
 import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import typer
 
@@ -32,15 +33,40 @@ def see_through(
     if detach:
         _leave(client, run_ids, as_json=as_json)
         raise typer.Exit(0)
+    with _leaving_on_interrupt(run_ids):
+        codes = {exit_code(_conclude(each, as_json=as_json)) for each in _follow(client, run_ids, after)}
+    raise typer.Exit(1 if 1 in codes else max(codes))
+
+
+def quietly(client: Client, run_id: str) -> Dossier:
+    """Follow a run to its rest, and tell only how it began."""
+    with _leaving_on_interrupt([run_id]):
+        return _follow(client, [run_id], 0, until=1)[0]
+
+
+def aside(client: Client, run_id: str) -> None:
+    """Follow a run on standard error alone, since standard output holds another's result."""
+    with _leaving_on_interrupt([run_id]):
+        [dossier] = _follow(client, [run_id], 0)
+    write([BLANK, *summary(dossier, history=False)], sys.stderr)
+
+
+def exit_code(run: Run) -> int:
+    """A review keeps 1 for a problem in the change."""
+    if run.reviewed and not run.live:
+        return int(bool(run.issues)) if run.status == "done" else EXIT_CODES["blocked"]
+    return EXIT_CODES[run.status]
+
+
+@contextmanager
+def _leaving_on_interrupt(run_ids: Sequence[str]) -> Iterator[None]:
     try:
-        dossiers = _follow(client, run_ids, after)
-        codes = {EXIT_CODES[_conclude(dossier, as_json=as_json).status] for dossier in dossiers}
+        yield
     except KeyboardInterrupt:
         name, subject = (run_ids[0], "The run goes on") if len(run_ids) == 1 else ("RUN", "The runs go on")
         listed = f": {', '.join(run_ids)}" * (len(run_ids) > 1)
         say(f"\n{subject}{listed}. `engine resume {name}` follows it, `engine cancel {name}` ends it.")
         raise typer.Exit(130) from None
-    raise typer.Exit(1 if 1 in codes else max(codes))
 
 
 def print_json(run: Run) -> None:
@@ -59,7 +85,8 @@ def _leave(client: Client, run_ids: Sequence[str], *, as_json: bool) -> None:
         say(reason)
 
 
-def _follow(client: Client, run_ids: Sequence[str], after: int) -> list[Dossier]:
+def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = math.inf) -> list[Dossier]:
+    """Tells the events that are numbered above `after`, and up to `until`."""
     dossiers: dict[str, Dossier] = {}
     several, told_of_waiting = len(run_ids) > 1, False
     margin = MARGIN + several * (max(map(len, run_ids)) + 2)
@@ -73,7 +100,7 @@ def _follow(client: Client, run_ids: Sequence[str], after: int) -> list[Dossier]
             entries = dossiers[run.id].entries if run.id in dossiers else []
             entries += [entry] if entry else []
             dossier = dossiers[run.id] = Dossier(client, run, entries)
-            rows = list(story.progress(entry.event)) if entry and entry.seq > after else []
+            rows = list(story.progress(entry.event)) if entry and after < entry.seq <= until else []
             if not (entry or told_of_waiting) and client.settings.redis_url and dossier.unserved:
                 rows, told_of_waiting = [Row("waiting", dossier.unserved, "warn")], True
             if several:

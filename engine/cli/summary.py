@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from engine.core.probe.ledger import Finding
 from engine.core.snapshot import CommandResult
-from engine.present import plans, words
+from engine.present import plans, review, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.kinds import VIEWS
 from engine.present.text import BLANK, STATUS_TONES, Row, one_line
+from engine.review.outcome import Review
 
 OUTPUT_LINES = 12
 LISTED_FILES = 12
@@ -16,6 +17,9 @@ LISTED_FILES = 12
 def summary(dossier: Dossier, *, history: bool = True, changes: bool = True) -> Iterator[Row]:
     """Without `history`, for someone who has just watched the run. `changes` costs a look at the files."""
     run = dossier.run
+    if dossier.review:
+        yield from _review(dossier, dossier.review)
+        return
     headline, _, more = run.reason.strip().partition("\n")
     yield Row(None, f"Run {run.id} is {run.status}. {headline}", ink=STATUS_TONES[run.status])
     for text in filter(None, (more, dossier.detail.rstrip())):
@@ -41,6 +45,16 @@ def summary(dossier: Dossier, *, history: bool = True, changes: bool = True) -> 
     if run.block and run.block.question:
         yield Row("question", run.block.question, "warn", "strong")
     yield BLANK
+    yield from _next(dossier)
+
+
+def _review(dossier: Dossier, outcome: Review) -> Iterator[Row]:
+    run = dossier.run
+    yield from review.rows(run, outcome)
+    question = run.block.question if run.block else None
+    for text in filter(None, (dossier.detail.rstrip(), dossier.unserved, question)):
+        yield Row(None, text, ink="warn")
+    yield Row(None, f"Run {run.id}: {dossier.spent}. {words.SCRIPTED * dossier.scripted}", ink="quiet")
     yield from _next(dossier)
 
 

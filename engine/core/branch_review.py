@@ -37,4 +37,12 @@ def _admit_done(run: Run) -> None:
     require(run.ledgers, "a review ends with a ledger")
 
 
-REVIEW = Kind(TABLE, fold, _admit, _admit_done, has_repository=True, required_keys={}, unused_keys={})
+REVIEW = Kind(
+    TABLE,
+    fold,
+    _admit,
+    _admit_done,
+    has_repository=True,
+    required_keys={},
+    unused_keys={"plan": "is not read by a review. `engine probe` takes a plan."},
+)

@@ -13,6 +13,7 @@ from engine.core.machine import State, Trigger
 from engine.core.probe.claim import Claim
 from engine.core.probe.ledger import Ledger, ResumePacket
 from engine.core.research.events import LookedUp, ResearchEvent
+from engine.core.reviewed import Reviewed
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.core.sandboxes import Sandbox as Sandbox
 from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
@@ -43,6 +44,8 @@ class Submitted(Frozen):
     user_plan: str | None = None
     head: SnapshotId = BASE
     """For a review, the change. With none, it is the plan that is reviewed."""
+    reviewed: Reviewed | None = None
+    """For a review of a change that was taken from git."""
     dismissed_before: tuple[str, ...] = ()
     """For a review, the fingerprints of findings that are not to be raised again."""
 

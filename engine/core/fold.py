@@ -34,6 +34,7 @@ def start(event: e.Submitted) -> Run:
         user_plan=event.user_plan,
         head=event.head,
         requirements=event.task.numbered_requirements(),
+        reviewed=event.reviewed,
         dismissed_before=frozenset(event.dismissed_before),
     )
 

@@ -13,6 +13,7 @@ from engine.core.machine import BLOCKED, FINAL, INITIAL, State
 from engine.core.probe.claim import Claim
 from engine.core.probe.ledger import Action, Finding, Gate, Issue, Ledger, Status, TaskPointer
 from engine.core.research.findings import Research
+from engine.core.reviewed import Reviewed
 from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
 from engine.core.task import Requirement, Task
 
@@ -74,6 +75,7 @@ class Run(Frozen):
     user_plan: str | None
     head: SnapshotId
     requirements: tuple[Requirement, ...]
+    reviewed: Reviewed | None = None
     dismissed_before: frozenset[str] = frozenset()
     """The fingerprints of findings that are not to be raised again."""
 

@@ -61,7 +61,7 @@ class Task(Frozen):
     results: tuple[str, ...] = Field(
         default=(), description="Globs of the reports that `verify` writes: JUnit XML, TAP or Go's JSON."
     )
-    kind: KindName = Field(default="code", description="What the run delivers: a diff, or a report.")
+    kind: KindName = Field(default="code", description="What the run delivers: a diff, a report or a review.")
     repo: str = Field(default=".", description="A folder, relative to the task file, or a git URL.")
     requirements: tuple[str, ...] = Field(
         default=(), description="Numbered R1, R2…; without them, the goal is R1."
@@ -81,6 +81,12 @@ class Task(Frozen):
     )
     sources: tuple[str, ...] = Field(default=(), description="Research: folders, files and URLs to read.")
     memory: str = Field(default="default", description="Research: the memory to check against and add to.")
+    base: str | None = Field(
+        default=None, description="Review: what to compare with. Default: the default branch."
+    )
+    head: str | None = Field(
+        default=None, description="Review: a branch or a range. Default: the working tree."
+    )
     access: Access = Access()
     probe_access: Access = Field(
         default=Access(), description="The same, for a planner's or critic's commands."

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from engine.core.task import Budget
@@ -69,8 +70,15 @@ def starter_task(folder: Path, goal: str | None = None) -> str:
     )
 
 
-def guess_test_command(folder: Path) -> str | None:
-    return _first(folder, _BUILD_FILES) or _python(folder) or _node(folder) or _make(folder)
+def guess_test_command(folder: Path, python: str | None = None) -> str | None:
+    python = python or project_python(folder)
+    return _first(folder, _BUILD_FILES) or _python(folder, python) or _node(folder) or _make(folder)
+
+
+def project_python(folder: Path, apart_from: Collection[str] = ()) -> str:
+    interpreters = (f"{venv}/bin/python" for venv in (".venv", "venv", "env"))
+    installed = (each for each in interpreters if each not in apart_from)
+    return next((each for each in installed if os.access(folder / each, os.X_OK)), "python3")
 
 
 def _after_colon(text: str) -> str:
@@ -95,9 +103,7 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _python(folder: Path) -> str | None:
-    interpreters = (f"{venv}/bin/python" for venv in (".venv", "venv", "env"))
-    python = next((each for each in interpreters if os.access(folder / each, os.X_OK)), "python3")
+def _python(folder: Path, python: str) -> str | None:
     configured = any((folder / name).is_file() for name in ("pytest.ini", "conftest.py")) or any(
         "pytest" in _text(folder / name) for name in _PYTHON_CONFIG
     )

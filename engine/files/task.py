@@ -13,7 +13,6 @@ from engine.files.documents import Document, Place, suggest
 from engine.files.text import read_text
 from engine.files.tree import MAX_BYTES, QUOTE_IT
 
-SUBMITTED = ("code", "research")
 PROSE = ("goal", "requirements")
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
@@ -56,8 +55,9 @@ def _check_texts(task: Task, document: Document) -> None:
     if not task.goal:
         document.complain(("goal",), "is empty. Say what should be true when the run is done.")
     kind = KINDS[task.kind]
-    if task.kind not in SUBMITTED:
-        document.complain(("kind",), f"must be {' or '.join(SUBMITTED)}.")
+    for key in ("base", "head"):
+        if getattr(task, key) and task.kind != "review":
+            document.complain((key,), "is read only by a review. Add `kind: review`.")
     for key, why in kind.required_keys.items():
         if not getattr(task, key):
             document.complain((key,), why)

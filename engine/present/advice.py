@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engine.core.code.verification import NOTHING_CHANGED
+from engine.core.fingerprint import fingerprint
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.present.kinds import VIEWS
@@ -28,6 +29,13 @@ def next_steps(run: Run, *, served: bool, shared: bool) -> list[Step]:
         return [Step("engine worker" if shared else f"engine resume {run.id}", "bring it workers")]
     if run.status != "done":
         return [Step(f"engine log {run.id}", "see how far it came")]
+    if run.reviewed and run.issues:
+        first = fingerprint(run.issues[0].finding)
+        return [
+            Step(f"engine review --run {run.id} --fix", "have a model mend the problems"),
+            Step(f"engine dismiss {run.id} {first}", "never raise that one again"),
+            Step(f"engine report {run.id}", "print this as Markdown"),
+        ]
     return [Step(f"engine {verb} {run.id}", why) for verb, why in VIEWS[run.task.kind].when_done.items()]
 
 

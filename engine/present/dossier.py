@@ -18,9 +18,10 @@ from engine.core.probe.quotes import find_quote
 from engine.core.run import Run
 from engine.core.snapshot import BASE, CommandResult
 from engine.errors import EngineError, Halt, InputError
-from engine.present import advice
+from engine.present import advice, words
 from engine.present.excerpt import Excerpt, SourceLine, around
 from engine.research.report import report_text
+from engine.review.outcome import Review, review_of
 
 if TYPE_CHECKING:
     from engine.store.log import Entry
@@ -153,6 +154,15 @@ class Dossier:
     def report(self) -> str | None:
         """A research run's own report, in Markdown."""
         return report_text(self.run)
+
+    @cached_property
+    def review(self) -> Review | None:
+        return review_of(self.run)
+
+    @property
+    def spent(self) -> str:
+        cost = "no model" if self.run.options.no_model else words.cost(self.run.total_usage)
+        return f"{cost}, {words.duration(self.seconds)}"
 
     def excerpt(self, finding: Finding) -> Excerpt | None:
         """The finding's quote among the lines around it, as they stood when the probe looked."""

@@ -68,6 +68,6 @@ _REVIEW = _CODE._replace(
         "CANCELLED": (4, 0),
         "FAILED": (4, 1),
     },
-    when_done={"report": "read the review"},
+    when_done={"report": "print the review as Markdown"},
 )
 VIEWS: dict[KindName, View] = {"code": _CODE, "research": _RESEARCH, "review": _REVIEW}

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.core.snapshot import CommandResult
-from engine.present import plans, proof, words
+from engine.present import plans, proof, review, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.text import one_line, plain
+from engine.review.outcome import Problem, Review
 
 OUTPUT_LINES = 30
 LISTED_FILES = 50
@@ -23,6 +24,8 @@ _LIST_NUMBER = re.compile(r"^\d+(?=[.)])")
 
 
 def report(dossier: Dossier) -> str:
+    if dossier.review:
+        return "\n\n".join([*_review(dossier.run, dossier.review), *_footer(dossier)]) + "\n"
     if dossier.report is not None:
         return plain("\n\n".join([dossier.report.strip(), *_open_ends(dossier), *_footer(dossier)])) + "\n"
     blocks = [*_result(dossier), *_work(dossier), *_probes(dossier), *_open_ends(dossier), *_footer(dossier)]
@@ -53,6 +56,44 @@ def _ticks(source: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", source))])
 
 
+def _review(run: Run, outcome: Review) -> Iterator[str]:
+    yield f"# {text(review.title(outcome))}"
+    yield f"**{text(review.headline(run, outcome)[0])}**"
+    if outcome.verdict == "unfinished":
+        yield from map(_block, filter(None, [run.reason.strip().partition("\n")[2]]))
+        yield from map(text, filter(None, [run.block.question if run.block else None]))
+    for section in review.sections(outcome):
+        yield f"## {section.title}"
+        for problem in section.problems:
+            yield from _problem(problem) if section.in_full else [f"- {_claim(problem)}"]
+    if outcome.verify:
+        yield "## Tests"
+        yield text(review.tested_with(outcome, outcome.verify))
+        if points := proof.points(run):
+            yield "\n".join(line for point in points for line in _point(point, labelled=False))
+    if not run.options.no_model:
+        yield f"## {review.held_to(outcome)}"
+        yield "\n".join(f"- **{each.id}** {text(each.text)}" for each in run.requirements)
+    if outcome.not_checked:
+        yield "## Not checked"
+        yield "\n".join(f"- {text(sentence)}" for sentence in outcome.not_checked)
+
+
+def _claim(problem: Problem) -> str:
+    return (f"{code(review.place(problem))}: " if problem.path else "") + text(problem.claim)
+
+
+def _problem(problem: Problem) -> Iterator[str]:
+    yield f"### {_claim(problem)}"
+    yield f"{review.LABELS[problem.label]}. Its id is {code(problem.id)}."
+    if problem.requirement and problem.label == "unmet":
+        yield f"Asked for: {text(problem.requirement)}"
+    if problem.command:
+        yield from ("To see it, run this in the project's folder:", _block(problem.command))
+    if printed := review.printed(problem):
+        yield _block(printed)
+
+
 def _result(dossier: Dossier) -> Iterator[str]:
     run = dossier.run
     yield f"# {text(run.task.goal)}"
@@ -69,11 +110,10 @@ def _result(dossier: Dossier) -> Iterator[str]:
         yield "\n".join(line for point in points for line in _point(point))
 
 
-def _point(point: proof.Point) -> Iterator[str]:
+def _point(point: proof.Point, *, labelled: bool = True) -> Iterator[str]:
     shown, rest = point.first(LISTED_ITEMS)
-    yield f"- **{point.label.capitalize()}.** {text(point.text)}" + f" ({text(point.note)})" * bool(
-        point.note
-    )
+    label = f"**{point.label.capitalize()}.** " * labelled
+    yield f"- {label}{text(point.text)}" + f" ({text(point.note)})" * bool(point.note)
     yield from (f"  - {code(item.name)} {text(item.note)}".rstrip() for item in shown)
     if rest:
         yield f"  - {rest}"
@@ -143,6 +183,7 @@ def _open_ends(dossier: Dossier) -> Iterator[str]:
 
 
 def _footer(dossier: Dossier) -> Iterator[str]:
-    spent = f"{words.cost(dossier.run.total_usage)}, {words.duration(dossier.seconds)}"
     yield "---"
-    yield f"Probe Engine run {code(dossier.run.id)}: {spent}." + f" {words.SCRIPTED}" * dossier.scripted
+    yield (
+        f"Probe Engine run {code(dossier.run.id)}: {dossier.spent}." + f" {words.SCRIPTED}" * dossier.scripted
+    )

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from engine.core.probe.ledger import Status
-from engine.present import diagram, plans, proof, story, words
+from engine.present import diagram, plans, proof, review, story, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.kinds import VIEWS
 from engine.present.text import STATUS_TONES, plain
@@ -83,6 +83,7 @@ def _environment() -> Environment:
         plans=plans,
         policy=policy(),
         proof=proof,
+        reviews=review,
         served=True,
         story=story,
         style=Markup(_style()),

@@ -10,7 +10,8 @@ from engine.core.machine import Trigger
 from engine.core.ports import Blobs
 from engine.core.probe.ledger import Ledger, Status
 from engine.core.research import events as r
-from engine.present import research, words
+from engine.core.reviewed import Reviewed
+from engine.present import research, review, words
 from engine.present.plans import origin
 from engine.present.text import Row, one_line
 
@@ -18,6 +19,10 @@ from engine.present.text import Row, one_line
 def progress(event: e.Event) -> Iterator[Row]:
     """What someone who follows the run wants to hear. Most events are nothing of the kind."""
     match event:
+        case e.Submitted(reviewed=Reviewed() as reviewed):
+            yield Row("run", f"{event.run_id}: {one_line(review.title(reviewed))}", ink="strong")
+            if event.task.verify:
+                yield Row("", one_line(review.tested_with(reviewed, event.task.verify)), ink="quiet")
         case e.Submitted():
             yield Row("run", f"{event.run_id}: {one_line(event.task.goal)}", ink="strong")
             if event.options.replay:

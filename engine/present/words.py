@@ -1,6 +1,7 @@
 """Figures and results, put into words."""
 
 import re
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -66,8 +67,20 @@ def checked(check: Check) -> str:
 
 
 def output(result: CommandResult, last: int | None = None) -> str:
+    return last_lines(result.output, last)
+
+
+def pasteable(command: str) -> str:
+    """On one line. Indenting a script's lines would break it, and not indenting lets them pass for ours."""
+    if "\n" not in (command := command.strip()):
+        return command
+    escaped = command.replace("\\", "\\\\").replace("\n", "\\n")
+    return f'sh -c "$(printf %b {shlex.quote(escaped)})"'
+
+
+def last_lines(printed: str, last: int | None) -> str:
     """What a command printed, without its colours. A failure is explained at the end, so that is kept."""
-    lines = plain(_COLOUR.sub("", result.output)).strip("\n").split("\n")
+    lines = plain(_COLOUR.sub("", printed)).strip("\n").split("\n")
     if last and len(lines) > last + 1:
         lines = [f"[{count(len(lines) - last, 'earlier line')}]", *lines[-last:]]
     return "\n".join(lines)

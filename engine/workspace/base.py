@@ -120,10 +120,21 @@ def _capture_folder(repo: str, home: Path, blobs: Blobs) -> Base:
     if root == home or root == root.parent or not os.access(root, os.R_OK | os.X_OK):
         raise InputError(f"{root} cannot serve as the repository. Set `repo` to the project's own folder.")
     checkout = Checkout(root, home)
-    tree = _keep(checkout, home)
+    commit = checkout.repository.shared_commit() if checkout.repository else None
+    return _described(_keep(checkout, home), root, commit, home, blobs)
+
+
+def base_of(
+    files: Iterable[tuple[str, File]], rules: IgnoreRules, root: Path, commit: str, home: Path, blobs: Blobs
+) -> Base:
+    """A base for the folder `root` that has these files, whatever is checked out there."""
+    return _described(store_base(files, rules, home), root, commit, home, blobs)
+
+
+def _described(tree: str, root: Path, commit: str | None, home: Path, blobs: Blobs) -> Base:
+    os.utime(bases_folder(home) / tree)  # Tells the garbage collector that it is in use.
     stored = _load(bases_folder(home) / tree)
-    repository, subfolder = checkout.repository, checkout.rules.subfolder
-    commit = repository.shared_commit() if repository else None
+    repository, subfolder = Repository.around(root), stored.rules.subfolder
     committed = repository.committed(commit, subfolder) if repository and commit else {}
     return Base(
         path=str(root),

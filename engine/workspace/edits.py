@@ -13,7 +13,7 @@ from engine.files.secrets import is_secret
 from engine.files.text import Decoded, decode, printable, split_lines
 from engine.workspace.ignore import is_generated
 from engine.workspace.snapshots import Snapshot
-from engine.workspace.views import did_you_mean, numbered, relative
+from engine.workspace.views import CUT_MARK, LINE_CHARACTERS, did_you_mean, numbered, relative
 
 HINT_LINES = 20
 
@@ -79,6 +79,7 @@ class _Draft:
                 f"{path} is saved as {decoded.encoding}, which cannot hold "
                 f"{error.object[error.start]!a}. Use an escape or another character."
             ) from None
+        _refuse_cut_line(path, decoded.text, edit.replacement if isinstance(edit, Replace) else edit.content)
         if is_secret(path, data):
             raise EditRefused(f"{path} would be a file of secrets, and those are not written.")
         self.files[path] = File(old.mode if old else EXECUTABLE if data.startswith(b"#!") else PLAIN, data)
@@ -157,6 +158,16 @@ def _refuse_elision(path: str, old: str, new: str) -> None:
                 f"The new text of {path} has {line.strip()!r} in place of code, which would be lost. "
                 "Write all of it, or replace only the lines that change."
             )
+
+
+def _refuse_cut_line(path: str, old: str, new: str) -> None:
+    """Other text may look like the mark, so it counts only in or beside a line that is long enough to cut."""
+    marks = [mark for mark in CUT_MARK.findall(new) if mark not in old]
+    if marks and any(len(line) > LINE_CHARACTERS for text in (old, new) for line in split_lines(text)):
+        raise EditRefused(
+            f"The new text of {path} has {marks[0]!r}, which only shows where a long line was cut for you. "
+            "The rest of that line would be lost. Replace only the text that changes, and leave the mark out."
+        )
 
 
 def _closest(text: str, search: str, replacement: str) -> str:

@@ -1,17 +1,20 @@
 """Asking git, without letting a repository run anything."""
 
+import io
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.errors import EngineError
-from engine.files.entries import Entry
+from engine.files.entries import Entry, File
 from engine.workspace.ignore import read_patterns
 
 FETCH_SECONDS = 900
+SUBMODULE = "160000"
 
 _URL = re.compile(r"(https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:")
 _INERT = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.autocrlf=false", "gc.auto=0")
@@ -30,7 +33,9 @@ def without_credentials(url: str) -> str:
     return url
 
 
-def git(*arguments: str | Path, cwd: Path, online: bool = False) -> subprocess.CompletedProcess[bytes]:
+def git(
+    *arguments: str | Path, cwd: Path, online: bool = False, given: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if not _LOCATORS.fullmatch(name)}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
     env["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
@@ -43,7 +48,7 @@ def git(*arguments: str | Path, cwd: Path, online: bool = False) -> subprocess.C
             ["git", *options, *arguments],
             cwd=cwd,
             env=env,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=FETCH_SECONDS,
         )
@@ -95,41 +100,68 @@ class Repository:
         others = ("ls-files", "-z", "--others", "--exclude-standard")
         return self._names(*others) + self._names(*others, "--ignored", "--directory")
 
-    def committed(self, commit: str, subfolder: str) -> dict[str, Entry]:
+    def committed(self, commit: str, subfolder: str, *, submodules: bool = False) -> dict[str, Entry]:
         entries = {}
         for line in self._names("ls-tree", "-r", "-z", commit, cwd=self.top / subfolder):
             facts, _, path = line.partition("\t")
             mode, kind, oid = facts.split()
-            if kind == "blob":
+            if kind == "blob" or submodules:
                 entries[path] = Entry(mode, oid)
         return entries
 
+    def unchanged(self, subfolder: str) -> dict[str, Entry]:
+        """The index's entries whose files the user has not changed since."""
+        # To compare a file, git would run whichever of the user's filters the tree's attributes name.
+        settings = self._names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+        inert = [word for name in settings for word in ("-c", f"{name}=")]
+        changed = set(self._names(*inert, "ls-files", "-z", "--modified", cwd=self.top / subfolder))
+        rows = (row.partition("\t") for row in self._names("ls-files", "-z", "-s", cwd=self.top / subfolder))
+        return {path: Entry(*facts.split()[:2]) for facts, _, path in rows if path not in changed}
+
+    def files(self, entries: Mapping[str, Entry]) -> dict[str, File]:
+        """As they were committed, through no filter."""
+        asked = "".join(f"{entry.oid}\n" for entry in entries.values()).encode()
+        answers, files = io.BytesIO(self.ask("cat-file", "--batch", given=asked) if asked else b""), {}
+        for path, entry in entries.items():
+            header = answers.readline().split()
+            if len(header) != 3:
+                raise EngineError(
+                    f"This clone lacks the content of {path} ({entry.oid[:10]}). If it is a partial clone, "
+                    "run `git fetch --refetch --no-filter`."
+                )
+            files[path] = File(entry.mode, answers.read(int(header[2]) + 1)[:-1])
+        return files
+
+    def commit(self, name: str) -> str | None:
+        return self.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
     def shared_commit(self) -> str | None:
         """The latest commit that the remote is known to have, or else HEAD."""
-        return self._line("merge-base", "HEAD", "@{upstream}") or self._line("rev-parse", "--verify", "HEAD")
+        return self.line("merge-base", "HEAD", "@{upstream}") or self.line("rev-parse", "--verify", "HEAD")
 
     def origin(self) -> str | None:
-        url = self._line("config", "remote.origin.url")
+        url = self.line("config", "remote.origin.url")
         return without_credentials(url) if url and (is_url(url) or url.startswith("/")) else None
 
     def excludes(self) -> str:
         """The user's ignore patterns, then those that the repository keeps outside its tree."""
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        own = self._line("config", "--path", "core.excludesFile") or config / "git/ignore"
-        local = self._line("rev-parse", "--git-path", "info/exclude") or ".git/info/exclude"
+        own = self.line("config", "--path", "core.excludesFile") or config / "git/ignore"
+        local = self.line("rev-parse", "--git-path", "info/exclude") or ".git/info/exclude"
         lines = "\n".join(read_patterns(self.top / path) for path in (own, local)).splitlines()
         return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
 
-    def _ask(self, *arguments: str, cwd: Path | None = None) -> bytes:
+    def ask(self, *arguments: str, cwd: Path | None = None, given: bytes = b"") -> bytes:
+        """Nothing, if git refuses."""
         where = (f"--git-dir={self.top / '.git'}", f"--work-tree={self.top}")
-        done = git(*where, *arguments, cwd=cwd or self.top)
+        done = git(*where, *arguments, cwd=cwd or self.top, given=given)
         return b"" if done.returncode else done.stdout
 
-    def _line(self, *arguments: str) -> str | None:
-        return os.fsdecode(self._ask(*arguments)).strip() or None
+    def line(self, *arguments: str) -> str | None:
+        return os.fsdecode(self.ask(*arguments)).strip() or None
 
     def _names(self, *arguments: str, cwd: Path | None = None) -> list[str]:
-        return os.fsdecode(self._ask(*arguments, cwd=cwd)).split("\0")[:-1]
+        return os.fsdecode(self.ask(*arguments, cwd=cwd)).split("\0")[:-1]
 
 
 def is_top(folder: Path) -> bool:

@@ -24,6 +24,9 @@ SEARCH_MATCHES_PER_FILE = 15
 SEARCH_SECONDS = 10.0
 MATCH_CHARACTERS = 200
 
+CUT_MARK = re.compile(r"\[\d+ more characters\]")
+"""What `numbered` puts in place of the end of a long line."""
+
 # `regex` unrolls counted repeats while it compiles, which no time limit covers.
 _REPEAT = re.compile(r"\{(\d{1,9})")
 

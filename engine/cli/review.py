@@ -1,0 +1,148 @@
+"""Commands for a change that someone else made: review and dismiss."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import engine
+from engine.cli.options import Detach, Model, RunName, Sandbox, as_typed, group
+from engine.cli.output import out, say, write
+from engine.core.sandboxes import DEFAULT_SANDBOX
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.present.dossier import Dossier
+
+Format = Literal["text", "json", "markdown", "sarif"]
+_BY_SUFFIX: dict[str, Format] = {".json": "json", ".md": "markdown", ".sarif": "sarif"}
+
+commands, command = group("Review")
+
+
+def _texts(metavar: str, about: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=f"{about} May be repeated.")  # type: ignore[no-any-return]
+
+
+@command()
+def review(
+    change: Annotated[
+        str | None, typer.Argument(help="A branch, a commit or a range A..B. Default: the working tree.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")
+    ] = None,
+    require: Annotated[list[str] | None, _texts("TEXT", "What to ask, in place of commit messages.")] = None,
+    require_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Requirements, one to a paragraph or list item.")
+    ] = None,
+    verify: Annotated[list[str] | None, _texts("COMMAND", "Runs the tests. Default: a guess.")] = None,
+    setup: Annotated[list[str] | None, _texts("COMMAND", "Installs dependencies, with the network.")] = None,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Only what tests can tell. No key.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Then start a run that mends what was found.")] = False,
+    form: Annotated[Format, typer.Option("--format", help="What to print.")] = "text",
+    output: Annotated[list[Path] | None, _texts("FILE", "Also write a .md, .sarif or .json file.")] = None,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The project. Default: the repository's top.")
+    ] = None,
+    earlier: Annotated[
+        str | None, typer.Option("--run", metavar="RUN", help="Take up this review, and start none.")
+    ] = None,
+    model: Model = None,
+    replay: Annotated[Path | None, typer.Option(help="Take the model's replies from a script.")] = None,
+    sandbox: Sandbox = None,
+    detach: Detach = False,
+) -> None:
+    """Review uncommitted work, a branch or a range of commits. Exits 1 on a problem, and 3 if blocked."""
+    for path in output or ():
+        _check_output(path)
+    if detach and (fix or output or form not in ("text", "json")):
+        raise InputError(
+            "--detach leaves before there is a result. Ask for it later: engine review --run RUN"
+        )
+    if earlier and any((change, base, require, require_file, verify, setup, no_model, repo, sandbox)):
+        raise InputError("--run takes up a review as it was started. Leave it out to start another.")
+    client = engine.Client()
+    if fix and not replay:
+        client.require_model(model)
+    if earlier:
+        run_id = _take_up(client, earlier)
+    else:
+        from engine.review.requirements import from_file
+
+        run_id = client.review(
+            change,
+            base=base,
+            repo=repo,
+            require=[*map(as_typed, require or ()), *(from_file(require_file) if require_file else ())],
+            verify=[*map(as_typed, verify or ())],
+            setup=[*map(as_typed, setup or ())],
+            no_model=no_model,
+            model=model,
+            replay=replay,
+            sandbox=sandbox or DEFAULT_SANDBOX,
+        )
+
+    from engine.cli import follow
+
+    if detach:
+        follow.see_through(client, [run_id], detach=True, as_json=form == "json")
+    dossier = follow.quietly(client, run_id)
+    for path in output or ():
+        path.write_text(_render(dossier, _BY_SUFFIX[path.suffix.lower()]), encoding="utf-8")
+    _print(dossier, form)
+    if fix and dossier.run.status == "done" and dossier.run.issues:
+        fixing = client.fix(run_id, model=model, replay=replay)
+        follow.aside(client, fixing)
+    raise typer.Exit(follow.exit_code(dossier.run))
+
+
+@command()
+def dismiss(
+    run: RunName,
+    findings: Annotated[list[str], typer.Argument(metavar="ID...", help="As the review printed them.")],
+) -> None:
+    """Keep a review's findings from being raised again in this repository."""
+    from engine.review.dismissals import SHARED
+
+    lines = engine.Client().dismiss(run, *findings)
+    say(f"Dismissed in your own reviews. For CI and the team, add this to {SHARED} on the base branch:")
+    out("\n".join(lines))
+
+
+def _check_output(path: Path) -> None:
+    if path.suffix.lower() not in _BY_SUFFIX:
+        raise InputError(f"--output {path}: the name must end in one of {', '.join(_BY_SUFFIX)}.")
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"--output cannot write {path}.")
+
+
+def _take_up(client: "engine.Client", name: str) -> str:
+    run = client.load(name)
+    if not run.reviewed:
+        raise InputError(f"Run {run.id} is no review. `engine show {run.id}` describes it.")
+    if run.live:
+        client.resume(run.id)
+    return run.id
+
+
+def _print(dossier: "Dossier", form: Format) -> None:
+    from engine.cli.summary import summary
+
+    if form == "text":
+        write(summary(dossier))
+    else:
+        sys.stdout.buffer.write(_render(dossier, form).encode())  # A file is UTF-8, whatever the locale.
+        sys.stdout.flush()
+
+
+def _render(dossier: "Dossier", form: Format) -> str:
+    from engine.present import markdown, sarif
+    from engine.view import RunView
+
+    assert dossier.review
+    if form == "json":
+        return RunView.of(dossier.run).model_dump_json(ensure_ascii=True) + "\n"
+    return sarif.sarif(dossier, dossier.review) if form == "sarif" else markdown.report(dossier)

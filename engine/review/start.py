@@ -1,0 +1,64 @@
+"""From a review's task to the event that starts its run."""
+
+from pathlib import Path
+
+from engine.core.events import Submitted
+from engine.core.ports import Blobs
+from engine.core.reviewed import Reviewed
+from engine.core.snapshot import BASE
+from engine.errors import EngineError, InputError
+from engine.files.starter import guess_test_command, project_python
+from engine.review import requirements
+from engine.review.dismissals import dismissed
+from engine.review.revisions import Revisions, find_revisions, repository_around
+from engine.review.trees import take_trees
+from engine.workspace.base import open_base
+
+
+def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
+    """Adds both trees, and what the task leaves open: its goal, its requirements and `verify`."""
+    task, home = event.task, home.resolve()
+    repository, root = repository_around(task.repo), Path(task.repo)
+    between = find_revisions(repository, task.base, task.head)
+    try:
+        base, head, withheld = take_trees(repository, root, between, home, blobs)
+    except OSError as error:
+        raise EngineError(f"Could not copy {root} into {home}: {error}") from error
+    if head == BASE:
+        raise InputError(_nothing_to_review(between, withheld))
+    reviewed = Reviewed(
+        base=between.base,
+        head=between.head,
+        merge_base=between.merge_base,
+        head_commit=between.head_commit if between.head else None,
+        withheld=withheld,
+    )
+    if not (task.goal or task.requirements):
+        messages = requirements.from_commits(repository, between)
+        task = task.but(requirements=messages or [requirements.UNSTATED])
+        reviewed = reviewed.but(requirements_from="commits" if messages else "default")
+    if not task.verify:
+        python = project_python(root, apart_from=repository.tracked(base.subfolder))
+        if guess := guess_test_command(open_base(base, home, blobs).root, python):
+            task, reviewed = task.but(verify=(guess,)), reviewed.but(verify_guessed=True)
+        elif event.options.no_model:
+            raise InputError(
+                f"No test command was found on {between.base}, and without a model only tests can tell. "
+                "Name one with --verify."
+            )
+    return event.but(
+        task=task.but(goal=task.goal or task.requirements[0].partition("\n")[0]),
+        base=base,
+        head=head,
+        reviewed=reviewed,
+        dismissed_before=dismissed(repository, between.base_tip, home),
+    )
+
+
+def _nothing_to_review(between: Revisions, withheld: tuple[str, ...]) -> str:
+    if withheld:
+        return f"There is nothing to review but {', '.join(withheld)}, and files of secrets are never read."
+    return (
+        f"There is nothing to review: {between.head or 'your working tree'} adds nothing to {between.base}. "
+        "Name another base with --base, or a range such as HEAD~1..HEAD."
+    )

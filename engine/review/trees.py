@@ -1,0 +1,107 @@
+"""The two sides of a review, as a base and a snapshot."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.core.ports import Blobs
+from engine.core.snapshot import BASE, Base, SnapshotId
+from engine.errors import InputError
+from engine.files.entries import Entry, File, check_paths, is_within, join, read_file
+from engine.files.secrets import is_fixture, is_secret
+from engine.review.revisions import Revisions
+from engine.workspace.base import base_of, open_base
+from engine.workspace.checkout import Checkout
+from engine.workspace.git import SUBMODULE, Repository, is_top
+from engine.workspace.ignore import IgnoreRules, decode_patterns
+from engine.workspace.snapshots import Snapshot
+
+Files = Iterator[tuple[str, File]]
+
+
+class Trees(NamedTuple):
+    base: Base
+    head: SnapshotId
+    withheld: tuple[str, ...]
+
+
+def take_trees(repository: Repository, root: Path, between: Revisions, home: Path, blobs: Blobs) -> Trees:
+    """`root` is the project's folder. The base keeps it as its path, so it lends what is installed there."""
+    subfolder = "/".join(root.relative_to(repository.top).parts)
+    old_secrets: dict[str, Entry] = {}
+    new_secrets: dict[str, Entry] = {}
+    before = _without_secrets(_committed(repository, between.merge_base, subfolder), old_secrets)
+    rules = _rules(repository, between.merge_base, subfolder)
+    base = base_of(before, rules, root, between.merge_base, home, blobs)
+    stored = open_base(base, home, blobs)
+    after = (
+        _committed(repository, between.head_commit, subfolder)
+        if between.head
+        else _working(repository, root, subfolder, home)
+    )
+    changes: dict[str, File | None] = dict.fromkeys(stored.entries)
+    for path, file in _without_secrets(after, new_secrets):
+        if file.entry == stored.entries.get(path):
+            del changes[path]
+        else:
+            changes[path] = file
+    withheld = {path for path, _ in old_secrets.items() ^ new_secrets.items()}
+    return Trees(base, Snapshot(stored, blobs, BASE).with_files(changes), tuple(sorted(withheld)))
+
+
+def _committed(repository: Repository, commit: str, subfolder: str) -> Files:
+    """A file that is checked out unchanged is read from there, with the line ends and LFS content it has."""
+    entries = repository.committed(commit, subfolder, submodules=True)
+    check_paths(entries)
+    folder, unchanged, stored = repository.top / subfolder, repository.unchanged(subfolder), {}
+    for path, entry in entries.items():
+        if entry.mode == SUBMODULE:
+            yield from ((join(path, name), file) for name, file in _submodule(folder / path, entry.oid))
+        elif unchanged.get(path) == entry and (file := read_file(folder / path)):
+            yield path, file
+        else:
+            stored[path] = entry
+    yield from repository.files(stored).items()
+
+
+def _submodule(folder: Path, commit: str) -> Files:
+    if folder.is_symlink() or not is_top(folder):
+        return
+    if not Repository(folder).commit(commit):
+        raise InputError(f"The submodule {folder} lacks commit {commit[:10]}. Run `git fetch` in it.")
+    yield from _committed(Repository(folder), commit, "")
+
+
+def _working(repository: Repository, root: Path, subfolder: str, home: Path) -> Files:
+    present = set()
+    for path, file in Checkout(root, home).files():
+        present.add(path)
+        yield path, file
+    # What git still tracks is not deleted: a checkout leaves out secrets, and a sparse one whole folders.
+    unchanged, absent = repository.unchanged(subfolder), {}
+    for path in repository.tracked(subfolder) - present:
+        if found := read_file(root / path):
+            yield path, found
+        elif path in unchanged and unchanged[path].mode != SUBMODULE:
+            absent[path] = unchanged[path]
+    yield from repository.files(absent).items()
+
+
+def _without_secrets(files: Files, secrets: dict[str, Entry]) -> Files:
+    for path, file in files:
+        if is_secret(path, file.data) and not is_fixture(path):
+            secrets[path] = file.entry
+        else:
+            yield path, file
+
+
+def _rules(repository: Repository, commit: str, subfolder: str) -> IgnoreRules:
+    """The base's own, because they say which of the user's files commands may read."""
+    entries = {}
+    for path, entry in repository.committed(commit, "").items():
+        folder, _, name = path.rpartition("/")
+        if name == ".gitignore" and (is_within(folder, subfolder) or is_within(subfolder, folder)):
+            entries[folder] = entry
+    texts = {folder: decode_patterns(file.data) for folder, file in repository.files(entries).items()}
+    texts[""] = repository.excludes() + texts.get("", "")
+    return IgnoreRules({folder: text for folder, text in texts.items() if text}, subfolder)
