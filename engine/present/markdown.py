@@ -80,7 +80,7 @@ def _review(run: Run, outcome: Review) -> Iterator[str]:
 
 
 def _claim(problem: Problem) -> str:
-    return (f"{code(review.place(problem))}: " if problem.path else "") + text(problem.claim)
+    return (f"{code(place)}: " if (place := review.place(problem)) else "") + text(problem.claim)
 
 
 def _problem(problem: Problem) -> Iterator[str]:

@@ -64,7 +64,9 @@ def sections(review: Review) -> list[Section]:
 
 
 def place(problem: Problem) -> str:
-    return ":".join(str(part) for part in (problem.path, problem.line) if part)
+    """Nothing, if the claim begins with all that is known of it."""
+    where = ":".join(str(part) for part in (problem.path, problem.line) if part)
+    return "" if problem.claim.startswith(where) else where
 
 
 def printed(problem: Problem) -> str:

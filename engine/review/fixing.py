@@ -8,7 +8,7 @@ from engine.core.run import Run
 from engine.core.snapshot import Base
 from engine.core.task import Task
 from engine.errors import InputError
-from engine.review.outcome import place_of
+from engine.review.outcome import failure_of, place_of
 from engine.workspace.base import base_of, open_base
 from engine.workspace.snapshots import Snapshot
 
@@ -19,9 +19,9 @@ def fixing_task(review: Run) -> Task:
     findings, task = [issue.finding for issue in review.issues], review.task
     # A detector's failure is one of `verify`'s already. A model's command must not gain the task's access.
     reproductions = [
-        finding.result.command
+        failure.command
         for finding in findings
-        if finding.result and finding.basis != "detector" and not task.access.granted
+        if (failure := failure_of(finding)) and finding.basis != "detector" and not task.access.granted
     ]
     if not (verify := tuple(dict.fromkeys((*task.verify, *reproductions)))):
         raise InputError("A fix needs a test command. Review again with --verify.")
@@ -46,6 +46,6 @@ def reviewed_tree(review: Run, home: Path, blobs: Blobs) -> Base:
 
 
 def _requirement(finding: Finding) -> str:
-    path, command = place_of(finding), finding.evidence.command
+    path, failure = place_of(finding), failure_of(finding)
     text = f"This is no longer so{f' in {path}' if path else ''}: {finding.claim}"
-    return f"{text}\nThis command fails now, and must pass:\n{command}" if command else text
+    return f"{text}\nThis command fails now, and must pass:\n{failure.command}" if failure else text

@@ -9,6 +9,7 @@ from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH
 from engine.core.probe.ledger import Finding, Label
 from engine.core.reviewed import Reviewed
 from engine.core.run import Run
+from engine.core.snapshot import CommandResult
 
 
 class Problem(Frozen):
@@ -61,6 +62,11 @@ def place_of(finding: Finding) -> str | None:
     return None if path in (PLAN_PATH, CHECKS_PATH, TASK_PATH) else path
 
 
+def failure_of(finding: Finding) -> CommandResult | None:
+    """A command that passes shows nothing, as when a test was removed."""
+    return finding.result if finding.result and not finding.result.passed else None
+
+
 def _problems(run: Run, findings: Iterable[Finding]) -> tuple[Problem, ...]:
     texts = {requirement.id: requirement.text for requirement in run.requirements}
     # A pull request's readers have no use for where the user keeps the repository.
@@ -73,8 +79,8 @@ def _problems(run: Run, findings: Iterable[Finding]) -> tuple[Problem, ...]:
             path=place_of(finding),
             line=finding.line if place_of(finding) else None,
             requirement=texts.get(finding.evidence.requirement or ""),
-            command=finding.evidence.command,
-            output=finding.result.output.replace(folder, "") if finding.result else None,
+            command=failure.command if (failure := failure_of(finding)) else None,
+            output=failure.output.replace(folder, "") if failure else None,
         )
         for finding in findings
     )

@@ -11,6 +11,7 @@ from engine import Client
 from engine.settings import load_settings
 from tests.manual.pages import PAGES, blocks, filled, shell
 from tests.store.support import outside_server
+from tests.support import branches
 from tests.support.bench import write_files
 from tests.support.cards import CARD, FILES, MENDED
 from tests.support.cli import ROOT, model_at
@@ -46,6 +47,25 @@ def test_no_block_is_left_out():
 def test_the_first_commands(script):
     # `scripts/run` is `engine` after an install, which must not be repeated under running tests.
     assert "+    last = page_count(total, size)" in shell(filled(script, {"scripts/run": "engine"}), ROOT)
+
+
+@typing("README.md", "engine review")
+def test_reviewing_a_branch_with_no_key(script, tmp_path):
+    output = shell(f"{script.strip()} || echo exit $?", branches.broken(tmp_path))
+    [shown] = blocks("README.md", "text")
+    lines = [line for line in shown.splitlines() if line.strip() != "..."]
+    assert [line for line in lines if line not in output.splitlines()] == [], output
+    assert output.endswith("exit 1\n")
+
+
+@typing("review.md", "#!/bin/sh")
+def test_a_push_that_breaks_a_test_is_stopped(script, tmp_path):
+    project = branches.broken(tmp_path)
+    shell("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main", project)
+    (write_files(project / ".git/hooks", {"pre-push": script}) / "pre-push").chmod(0o755)
+    shell("git push -q origin main:spare; git push -q origin :spare", project)
+    assert "1 problem found" in shell("! git push -q origin feature", project)
+    assert shell("git ls-remote origin feature", project) == ""
 
 
 @typing("README.md", "engine init")

@@ -132,3 +132,13 @@ def test_a_path_copied_from_a_traceback_is_understood(bench):
     workspace = bench.open({"a.py": CODE})
     edited = workspace.edit(BASE, [replace(f"{bench.repo}/a.py", "+", "*"), replace("./a.py", "*", "/")])
     assert "a / b" in workspace.text(edited, "a.py")
+
+
+def test_the_mark_of_a_line_that_was_shown_cut_never_reaches_a_file(bench):
+    workspace = bench.open({"a.js": f"one\n{'x' * 1500}\n", "b.md": "two\n"})
+    shown = workspace.read(BASE, "a.js").splitlines()[-1].removeprefix("2| ")
+    for edit in (write("a.js", f"1\n{shown}\n"), replace("a.js", "one", shown[-30:]), write("new.js", shown)):
+        with pytest.raises(EditRefused, match="where a long line was cut"):
+            workspace.edit(BASE, [edit])
+    after = workspace.edit(BASE, [replace("a.js", "one", "1"), write("b.md", "[3 more characters]\n")])
+    assert workspace.text(after, "a.js") == f"1\n{'x' * 1500}\n"

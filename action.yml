@@ -1,0 +1,109 @@
+name: Probe Engine review
+description: Reviews a change by running its code in a sandbox, and writes the job summary and SARIF.
+branding: {icon: check-circle, color: green}
+
+inputs:
+  base:
+    description: What to compare with. By default the pull request's target, or else the default branch.
+    default: refs/remotes/origin/${{ github.base_ref || github.event.repository.default_branch }}
+  verify:
+    description: The test command. By default it is guessed from the base.
+  setup:
+    description: A command that installs the project's dependencies. It runs in the sandbox, with the network.
+  require:
+    description: What the change is to do. By default the commit messages say.
+  model:
+    description: The model that reads the change. Without one, or with neither key nor URL, only the tests tell.
+  api-key:
+    description: The model's key. The reviewed code never sees it.
+  base-url:
+    description: The URL of an OpenAI-compatible server. By default it is OpenAI's.
+  upload-sarif:
+    description: Whether to send the findings to code scanning, which needs write access to security-events.
+    default: "false"
+
+outputs:
+  exit-code:
+    description: 0 with no problem, 1 with one, 2 for bad input, and 3 if the review could not finish.
+    value: ${{ steps.review.outputs.exit-code }}
+  sarif:
+    description: The path of the SARIF file. It is empty unless the review finished.
+    value: ${{ steps.review.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Install Probe Engine
+      shell: bash
+      # Not in the checkout, where Python would import the branch's files.
+      working-directory: ${{ github.action_path }}
+      run: scripts/setup
+
+    - id: sandbox
+      name: Allow the sandbox its user namespaces
+      # Ubuntu restricts them from 24.04 on. A runner of your own outlives the job, and is left as it is.
+      if: runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        setting=kernel.apparmor_restrict_unprivileged_userns
+        if [ "$(sysctl -n "$setting" 2>/dev/null)" = 1 ]; then
+          sudo sysctl -w "$setting=0"
+        fi
+
+    - id: review
+      name: Review the change
+      shell: bash
+      # Inputs arrive as variables, so that none is ever read as a part of the script.
+      env:
+        BASE: ${{ inputs.base }}
+        VERIFY: ${{ inputs.verify }}
+        SETUP: ${{ inputs.setup }}
+        REQUIRE: ${{ inputs.require }}
+        ENGINE_MODEL: ${{ inputs.model }}
+        OPENAI_API_KEY: ${{ inputs.api-key }}
+        OPENAI_BASE_URL: ${{ inputs.base-url }}
+      run: |
+        engine=$GITHUB_ACTION_PATH/.venv/bin/engine
+        out=$(mktemp -d "$RUNNER_TEMP/probe-engine.XXXXXX")
+        export ENGINE_HOME=$out/home
+        words=(HEAD "--base=$BASE" "--output=$out/review.md" "--output=$out/review.sarif")
+        [ -z "$VERIFY" ] || words+=("--verify=$VERIFY")
+        [ -z "$SETUP" ] || words+=("--setup=$SETUP")
+        [ -z "$REQUIRE" ] || words+=("--require=$REQUIRE")
+        # A pull request from a fork gets no secrets.
+        if [ -z "$ENGINE_MODEL" ] || [ -z "$OPENAI_API_KEY$OPENAI_BASE_URL" ]; then
+          words+=(--no-model)
+        fi
+
+        # The runner obeys commands in a step's output, and this output quotes the branch and the model.
+        pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$pause"
+        code=0
+        "$engine" review "${words[@]}" 2>&1 || code=$?
+        echo "::$pause::"
+        "$engine" stop >/dev/null
+
+        echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+        if [ ! -s "$out/review.md" ]; then
+          echo "The review could not start. The job's log says why." >>"$GITHUB_STEP_SUMMARY"
+          exit "$code"
+        fi
+        cat "$out/review.md" >>"$GITHUB_STEP_SUMMARY"
+        # Code scanning would close every alert that an unfinished review has not reached.
+        [ "$code" -gt 1 ] || echo "sarif=$out/review.sarif" >>"$GITHUB_OUTPUT"
+
+    - id: upload
+      name: Send the findings to code scanning
+      if: inputs.upload-sarif == 'true' && steps.review.outputs.sarif != ''
+      uses: github/codeql-action/upload-sarif@v4
+      with:
+        sarif_file: ${{ steps.review.outputs.sarif }}
+        category: probe-engine
+
+    - id: verdict
+      name: Fail if there is a problem
+      shell: bash
+      env:
+        CODE: ${{ steps.review.outputs.exit-code }}
+      run: exit "$CODE"

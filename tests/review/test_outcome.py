@@ -1,0 +1,94 @@
+"""Whole reviews, in this process."""
+
+import json
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from engine.core.fingerprint import fingerprint
+from engine.core.probe.claim import accusation
+from engine.present.words import pasteable
+from tests.cli.scenes import HOSTILE
+from tests.support import replies
+from tests.support.branches import BROKEN, MENDED, PAGES, broken, commit, git, started
+from tests.support.cli import here
+
+TEST = "test_pages.py::Pages::test_full_pages"
+REPRODUCTION = "python3 -c 'from pages import count; assert count(5, 2) == 3'"
+
+
+def test_a_regression_is_told_in_every_format_and_not_again_once_dismissed(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(project := broken(tmp_path))
+    files = [tmp_path / f"review.{suffix}" for suffix in ("md", "sarif", "json")]
+    done = here("review", "--no-model", *(f"--output={path}" for path in files), code=1)
+    markdown, sarif, view = (path.read_text() for path in files)
+    [problem] = json.loads(view)["review"]["problems"]
+    assert TEST in problem["claim"] and "a guess" in done.stderr
+    for told in (done.stdout, markdown, here("show", "last").stdout, here("report", "last", "--html").stdout):
+        assert "1 problem found" in told and problem["id"] in told and "No model read the change" in told
+    assert not any(word in done.stdout + markdown for word in ("ledger", "gate", "witness", "snapshot"))
+    [result] = [each for each in json.loads(sarif)["runs"][0]["results"] if each["level"] == "error"]
+    assert result["partialFingerprints"] == {"probeEngine/v1": problem["id"]} and result["locations"]
+    assert here("report", "last").stdout == markdown
+    assert "--fix" in here("apply", "last", code=2).stderr
+    assert problem["id"] in here("dismiss", "last", "nothing", code=2).stderr
+
+    assert here("dismiss", "last", problem["id"]).stdout.startswith(problem["id"])
+    git(project, "switch", "-q", "main")
+    commit(project, {"README.md": "Pages.\n"})
+    git(project, "rebase", "-q", "main", "feature")
+    assert "no problem found" in here("review", "--no-model").stdout
+
+
+def test_a_review_that_cannot_run_the_tests_is_blocked(client, tmp_path):
+    words = ("review", "--no-model", "--repo", broken(tmp_path), "--verify", "no-such-runner")
+    told = here(*words, "--output", tmp_path / "r.sarif", code=3).stdout
+    assert "has no result" in told and "no-such-runner" in told
+    [invocation] = json.loads((tmp_path / "r.sarif").read_text())["runs"][0]["invocations"]
+    assert invocation["executionSuccessful"] is False
+
+
+def test_a_models_finding_stays_text_and_its_fix_applies_to_the_checkout(
+    client, script, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(project := commit(started(tmp_path), {"pages.py": f"# Counts the last page.\n{PAGES}"}))
+    claim = replies.accused(f"{HOSTILE}\n# {{0}}", path="pages.py", quote="return total // size")
+    claim |= {"command": REPRODUCTION, "prediction": "AssertionError"}
+    replay = script(critic=[replies.ledger(claim)], verifier=[replies.verdict("required")])
+    told = here("review", "--replay", replay, code=1).stdout
+    assert "pages.py:3: <img" in told and f"$ {REPRODUCTION}\n" in told and "\x1b" not in told
+    page = MarkdownIt().render(here("review", "--run", "last", "--format", "markdown", code=1).stdout)
+    assert "&lt;img" in page and "<img" not in page and "<a " not in page and page.count("<h1>") == 1
+    sarif = json.loads(here("review", "--run", "last", "--format", "sarif", code=1).stdout)
+    result = sarif["runs"][0]["results"][0]
+    assert "\\[a\\](http://b.c)" in result["message"]["text"] and "{{0}}" in result["message"]["text"]
+    assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 3}
+
+    replay = script(
+        planner=[replies.plan("Round up.", replies.unit("Mend count().", ["pages.py"], REPRODUCTION))],
+        critic=[replies.ledger()] * 2,
+        executor=[replies.finish(replies.replace("pages.py", "total // size", "-(-total // size)"))],
+    )
+    assert "engine apply" in here("review", "--run", "last", "--fix", "--replay", replay, code=1).stderr
+    assert client.show("last").proof.requirements[0].witnesses == (REPRODUCTION,)
+    assert client.apply("last") == (("pages.py",), False)
+    assert (project / "pages.py").read_text() == f"# Counts the last page.\n{MENDED}"
+
+
+def test_a_fingerprint_survives_rewording_but_not_another_place():
+    first = accusation(
+        "hidden_state", "One too many.", path="a.py", quote=BROKEN, command="a", requirement="R1"
+    )
+    again = accusation("test_gap", "Off by one.", path="a.py", quote="return  total // size + 1", command="b")
+    assert fingerprint(first) == fingerprint(again)
+    others = [first.but(evidence=first.evidence.but(**other)) for other in ({"path": "b"}, {"quote": MENDED})]
+    others += [accusation("requirement_loss", f"{name} fails.") for name in "ab"]
+    assert len({fingerprint(claim) for claim in (first, *others)}) == 5
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_script_is_shown_as_one_line_that_does_the_same(shell):
+    command = pasteable("python3 - <<'END'\nif True:\n    print('a\\tb', \"$HOME 100%\")\nEND")
+    assert "\n" not in command
+    assert subprocess.check_output([shell, "-c", command], text=True) == "a\tb $HOME 100%\n"
