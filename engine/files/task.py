@@ -56,7 +56,7 @@ def _check_texts(task: Task, document: Document) -> None:
         document.complain(("goal",), "is empty. Say what should be true when the run is done.")
     kind = KINDS[task.kind]
     for key in ("base", "head"):
-        if getattr(task, key) and task.kind != "review":
+        if getattr(task, key) and "kind" not in task.model_fields_set:
             document.complain((key,), "is read only by a review. Add `kind: review`.")
     for key, why in kind.required_keys.items():
         if not getattr(task, key):

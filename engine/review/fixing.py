@@ -17,11 +17,13 @@ def fixing_task(review: Run) -> Task:
     if not (review.reviewed and review.status == "done" and review.issues):
         raise InputError(f"Run {review.id} is no finished review with an open finding, so it needs no fix.")
     findings, task = [issue.finding for issue in review.issues], review.task
-    # A detector's failure is one of `verify`'s already. A model's command must not gain the task's access.
+    # A detector's failure is one of `verify`'s already. A model's command must keep the access it had.
     reproductions = [
         failure.command
         for finding in findings
-        if (failure := failure_of(finding)) and finding.basis != "detector" and not task.access.granted
+        if (failure := failure_of(finding))
+        and finding.basis != "detector"
+        and task.access == task.probe_access
     ]
     if not (verify := tuple(dict.fromkeys((*task.verify, *reproductions)))):
         raise InputError("A fix needs a test command. Review again with --verify.")
