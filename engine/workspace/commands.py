@@ -170,7 +170,8 @@ class Runner:
             collector = None
             if tests is not None:
                 call, collector = self._asking_runners(call, snapshot, tests, secrets)
-            with closing(sandbox.run(call, commands, seconds)) as outcomes:
+            asking = list(map(collector.command, commands)) if collector else commands
+            with closing(sandbox.run(call, asking, seconds)) as outcomes:
                 blanked = (outcome._replace(output=blank(outcome.output, secrets)) for outcome in outcomes)
                 yield _Running(stage, zip(commands, blanked, strict=True), collector)
             # Only here did neither the code nor the commands come from a model.

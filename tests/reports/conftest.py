@@ -35,7 +35,7 @@ class Trial:
         env = environment(Access()) | {"HOME": str(Path.home())}
         env["PATH"] += os.pathsep + str(Path(sys.executable).parent)
         done = subprocess.run(
-            ["sh", "-c", command],
+            ["sh", "-c", collector.command(command)],
             cwd=self.root,
             env=collector.environment(env),
             stdin=subprocess.DEVNULL,

@@ -154,3 +154,31 @@ def test_django(trial, flags):
     files = {"conf.py": "SECRET_KEY = 'x'", "test_a.py": case.format("A", "pass") + case.format("B", "pass")}
     report = trial.run(f"django-admin test --pythonpath . --settings conf {flags}", files)
     assert outcomes(report) == {"test_a.py::A::test_it": "passed", "test_a.py::B::test_it": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        (
+            """echo 'a; PYTHONPATH=x' "b; PYTHONPATH=x" PYTHONPATH=x""",
+            "a; PYTHONPATH=x b; PYTHONPATH=x PYTHONPATH=x",
+        ),
+        ("true && env A=1 PYTHONPATH='a b':c printenv PYTHONPATH | cut -d: -f2-", "a b:c"),
+    ],
+)
+def test_a_command_that_names_pythonpath_keeps_its_meaning(trial, command, output):
+    trial.run(command, {"a": ""})
+    assert trial.output == f"{output}\n"
+
+
+@pytest.mark.runners
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tox.ini": "[testenv]\nskip_install = true\npass_env = A\ncommands = python -m unittest"},
+        {"tox.toml": '[env_run_base]\nskip_install = true\ncommands = [["python", "-m", "unittest"]]'},
+    ],
+)
+def test_results_come_from_behind_tox(trial, settings):
+    trial.need("tox")
+    assert outcomes(trial.run("tox", PROJECT | settings)) == RESULTS

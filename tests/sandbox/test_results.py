@@ -1,13 +1,18 @@
+import os
 import shutil
+import subprocess
+import sys
 import venv
 from pathlib import Path
 
 import pytest
 
 from engine.core.code.results import NO_REPORT
+from engine.core.events import Verified
 from engine.core.snapshot import BASE
 from engine.core.task import Access
 from tests.reports.outcomes import outcomes
+from tests.support.initials import APPEND, FIX, initials, short
 from tests.workspace.bench import PYTHON, put, run, write
 
 CASE = """import os, time, unittest
@@ -82,3 +87,30 @@ def test_uv_runs_the_changed_code_of_a_workspace_with_no_network(anywhere, subfo
     ((result, report),) = workspace.test(head, [f"uv run python -m unittest {app}test_a.py"], seconds=60)
     assert result.passed and result.after == head
     assert set(outcomes(report).values()) == {"passed"}
+
+
+def test_a_runner_called_by_its_path_with_its_own_pythonpath_gives_results(anywhere):
+    files = {"src/sums.py": "", "test_a.py": CASE.format("import sums"), "bin/python": Path(PYTHON)}
+    command = "PYTHONPATH=src bin/python -m unittest"
+    ((result, report),) = anywhere.open(files).test(BASE, [command], seconds=30)
+    assert result.command == command
+    assert list(outcomes(report).values()) == ["passed", "passed"]
+
+
+@pytest.mark.runners
+@pytest.mark.parametrize("verify", ["uv run pytest", "PYTHONPATH=. .venv/bin/pytest", "PYTHONPATH=. pytest"])
+def test_a_whole_run_in_a_uv_workspace_ends_with_a_witness(tmp_path, monkeypatch, verify):
+    if not shutil.which("uv"):
+        pytest.skip("uv is not on PATH")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    project = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    files = {
+        "pyproject.toml": project.format("top") + '[tool.uv.workspace]\nmembers = ["app"]',
+        "app/pyproject.toml": project.format("app") + 'dependencies = ["pytest"]',
+        ".gitignore": ".venv",
+    }
+    put(folder := tmp_path / "project", files)
+    subprocess.run(["uv", "sync", "--quiet", "--all-packages", "--python", PYTHON], cwd=folder, check=True)
+    bench = initials(folder, FIX, APPEND, verify=verify)
+    assert bench.go().state.name == "DONE"
+    assert short(bench.events(Verified)[-1].verification.proof.witnesses) == ["test_lower"]

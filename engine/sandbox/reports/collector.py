@@ -28,9 +28,18 @@ _SHIMS = {
     "go": "go",
     "cargo": "cargo",
 }
+# Tox withholds all but the variables that it is told to pass: in its INI files, pyproject.toml and tox.toml.
+_TOX_OVERRIDES = tuple(
+    f"{section}.pass_env+=PROBE_ENGINE_*,PYTHONPATH"
+    for section in ("testenv", "tool.tox.env_run_base", "env_run_base")
+)
 MOST_TESTS = 500_000
 ID_CHARACTERS = 500
 
+_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
+_SETS_PYTHONPATH = re.compile(
+    rf"(?P<assignment>(?:^|[;&|(\n])\s*(?:(?:env|export|\w+=[^\s'\"]*)\s+)*?PYTHONPATH=(?=\S))|{_QUOTED}"
+)
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{6,}")
 _TEMPORARY = re.compile(r"(?<=/tmp/)(?:tmp\w{8}|pytest-of-[^/]+/pytest-\d+|[\w.-]+-[A-Za-z0-9]{6})\b")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -78,7 +87,13 @@ class Collector:
             "PATH": f"{plugins}/bin{os.pathsep}{env['PATH']}",
             "PYTHONPATH": os.pathsep.join(filter(None, (f"{plugins}/python", env.get("PYTHONPATH")))),
             "NODE_OPTIONS": " ".join(filter(None, (preload, env.get("NODE_OPTIONS")))),
+            "TOX_OVERRIDE": ";".join(filter(None, (env.get("TOX_OVERRIDE"), *_TOX_OVERRIDES))),
         }
+
+    def command(self, given: str) -> str:
+        """With the plugins kept on a PYTHONPATH that it sets. No shim is in the way of `.venv/bin/pytest`."""
+        plugins = shlex.quote(f"{self._seen_at / self.plugins.name}/python")
+        return _SETS_PYTHONPATH.sub(lambda at: f"{at[0]}{plugins}:" if at["assignment"] else at[0], given)
 
     def collect(self, *, timed_out: bool) -> Report | None:
         """What the last command's runners said. None if there were none, and no report was required."""
