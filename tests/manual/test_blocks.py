@@ -11,13 +11,14 @@ from engine import Client
 from engine.settings import load_settings
 from tests.manual.pages import PAGES, blocks, filled, shell
 from tests.store.support import outside_server
-from tests.support import branches
+from tests.support import branches, initials
 from tests.support.bench import write_files
 from tests.support.cards import CARD, FILES, MENDED
 from tests.support.cli import ROOT, model_at
 from tests.support.model_server import ModelServer, Raw
 from tests.support.replies import ledger, verdict
 from tests.support.sign import PROGRAM, eager_critic_and_obliging_executor
+from tests.workspace.bench import commit
 
 OLLAMA = "http://localhost:11434/v1"
 TRUTHFUL = ["no", "yes", "no", "yes", "required", "forbidden", "required", "unspecified"]
@@ -181,6 +182,18 @@ def benchmark(script, folder, **env):
 )
 def test_a_benchmark_prints_its_table(script, sizes, row, tmp_path):
     assert row in benchmark(f"{script.replace('--peers peers', '').strip()} {sizes}", tmp_path)
+
+
+@pytest.mark.benchmarks
+@pytest.mark.parametrize("script", [block("performance.md", "speed.proof")], ids=["proof"])
+def test_the_benchmark_of_proof(script, tmp_path):
+    clone, code, tests = tmp_path / "clone", initials.CODE, initials.TESTS
+    commit(clone, {"names.py": code, "tests/__init__.py": "", tests: initials.suite(initials.GREEN)})
+    mended = code.replace("[0]", "[0].upper()")
+    commit(clone, {"names.py": mended, tests: initials.suite(initials.GREEN, initials.RED)})
+    script = filled(script, {"CLONE": clone, "COMMIT": "HEAD", "COMMAND": initials.UNITTEST})
+    output = benchmark(f"{script.strip()} --rounds 1 --tests 3", tmp_path)
+    assert all(row in output for row in ("| A one-unit run |", "| A review |", "| Mutants run |", "| 3 |"))
 
 
 @typing("evaluation.md", "--plans")
