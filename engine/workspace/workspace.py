@@ -15,7 +15,7 @@ from engine.core.task import Access, Task
 from engine.files.entries import is_within, remove
 from engine.files.text import decode, printable
 from engine.sandbox import SANDBOXES
-from engine.workspace import diffs, merge, views
+from engine.workspace import applying, diffs, views
 from engine.workspace.base import StoredBase, open_base
 from engine.workspace.beyond import hidden_links
 from engine.workspace.commands import URL_MOUNT_POINT, Runner
@@ -41,6 +41,7 @@ class Workspace:
     ) -> None:
         self.base = base
         self._home = home.resolve()
+        self._run_id = run_id
         self.blobs = blobs
         self._root = URL_MOUNT_POINT if is_url(base.path) else base.path
         self._runner = Runner(base, self._home, run_folder(self._home, run_id), task, sandbox, stop)
@@ -155,9 +156,9 @@ class Workspace:
             return {}
         return hidden_links(self.open(BASE), Path(self.base.path), self._runner.task.access)
 
-    def apply(self, snapshot: SnapshotId) -> merge.Applied:
+    def apply(self, snapshot: SnapshotId) -> applying.Applied:
         """Merges into the user's checkout. On a conflict, raises `EngineError` and writes nothing."""
-        return merge.apply(self.open(snapshot), self.base.path, self._home)
+        return applying.apply(self.open(snapshot), self.base.path, self._home, self._run_id)
 
     def discard(self) -> None:
         remove(self._runner.folder)
