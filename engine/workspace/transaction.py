@@ -17,7 +17,6 @@ from pathlib import Path
 from engine.core.frozen import digest
 from engine.errors import EngineError
 from engine.files.entries import File, folders_of, remove
-from engine.files.text import printable
 from engine.workspace.merge import Step, merge_into
 from engine.workspace.writing import Rights, prune, remove_staged, rights_of, write_all
 
@@ -87,7 +86,7 @@ class Journal:
                 self._pending.unlink()
             _warn(f"An apply or undo in {doing.root} was cut short, and has been taken back.")
             if conflicts:
-                _warn(f"Edited since, and so left as they are: {', '.join(conflicts)}.")
+                _warn(f"Edited since, and so left as they are: {', '.join(map(repr, conflicts))}.")
 
     def _commit(self, doing: Record, former: Record, *, applied: Record | None) -> None:
         if self._pending.exists():
@@ -148,7 +147,7 @@ def _locked_home(home: Path, kind: int) -> Iterator[None]:
 
 
 def _warn(text: str) -> None:
-    logging.getLogger(__name__).warning(printable(text))
+    logging.getLogger(__name__).warning(text)
 
 
 def _roll_back_all(home: Path) -> None:

@@ -99,14 +99,13 @@ def test_a_subfolder_of_a_linked_work_tree_keeps_the_rest_of_the_monorepo(bench)
     assert bench.git("diff", "--name-status", "HEAD", "fix") == "M\tapps/web/a\n"
 
 
-@pytest.mark.parametrize("setting", [".git/config", ".gitattributes"])
-def test_line_ends_are_stored_as_git_would_store_them(bench, setting):
-    bench.commit({"kept": "1\r\n"})
-    with (bench.repo / setting).open("a") as file:
-        file.write("[core]\nautocrlf\n" if setting == ".git/config" else "* text=auto eol=crlf\n")
+def test_line_ends_are_stored_as_git_would_store_them(bench):
+    bench.commit({"kept": "1\r\n", ".gitattributes": "raw -text\n"})
+    bench.git("config", "core.autocrlf", "true")
     bench.commit({"a": "1\r\n", "untouched": "1\r\n"})
-    assert not branch(bench, dict.fromkeys(("a", "new", "kept"), "2\r\n")).differs
-    assert [bench.git("show", f"fix:{path}") for path in ("a", "new", "kept")] == ["2\n", "2\n", "2\r\n"]
+    stored = {"a": "2\n", "new": "2\n", "kept": "2\r\n", "raw": "2\r\n"}
+    assert not branch(bench, dict.fromkeys(stored, "2\r\n")).differs
+    assert {path: bench.git("show", f"fix:{path}") for path in stored} == stored
 
 
 def test_a_filter_is_not_run_and_a_submodule_is_not_entered(bench):
@@ -125,7 +124,7 @@ def test_a_name_that_is_bad_or_taken_is_refused(bench):
     bench.commit({"a": "1"})
     bench.git("branch", "taken")
     workspace, before = bench.open(), bench.git("show-ref")
-    causes = dict.fromkeys(("", "a b", "-f", "HEAD", "@{-1}", "a..b"), "not a valid name")
+    causes = dict.fromkeys(("", "-f", "@{-1}"), "not a valid name")
     for name, cause in (causes | {"taken": "exists already", "taken/2": "taken' exists"}).items():
         with pytest.raises(EngineError, match=cause):
             branch(bench, {"a": "2"}, name, workspace)

@@ -28,7 +28,7 @@ CHANGE = {
     "folder/a": None,
     "folder": File(LINK, b"edited"),
     "link": None,
-    "link/deep/a": File(PLAIN, b"2"),
+    "link/a": File(PLAIN, b"2"),
 }
 
 
@@ -153,7 +153,7 @@ def test_edits_made_between_a_kill_and_the_recovery_are_kept(bench, caplog):
     bench.write({"a": "1\ntwo\nthree\nfour\n5\n", "b": "mine"})
     recover(bench.home)
     assert [(bench.repo / name).read_text() for name in "abc"] == [LINES.replace("five", "5"), "mine", LINES]
-    assert "left as they are: b." in caplog.text
+    assert "left as they are: 'b'." in caplog.text
 
 
 def test_a_checkout_that_is_away_is_recovered_once_it_is_back(bench):
