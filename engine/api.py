@@ -9,13 +9,14 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from engine.core.sandboxes import DEFAULT_SANDBOX, Sandbox
 from engine.errors import EngineError, InputError
 from engine.processes import pools
+from engine.recovery import recover_checkouts
 from engine.settings import load_settings
 from engine.store import keys
 
@@ -51,6 +52,7 @@ class Client:
         """`env` is laid over the process's environment, for the settings and for embedded workers."""
         self._env = {**os.environ, **(env or {})}
         self.settings = load_settings(self._env)
+        recover_checkouts(self.settings.home)
 
     def __enter__(self) -> Self:
         return self
@@ -134,8 +136,11 @@ class Client:
         loaded = self.load(run)
         return self.workspace(loaded).patch(loaded.snapshot)
 
-    def apply(self, run: str) -> Applied:
-        """Merge a finished run's changes into the checkout. On a conflict, nothing is written."""
+    def apply(self, run: str, branch: str | None = None) -> Applied:
+        """Merge a finished run's changes into the checkout, or commit them to a new branch. All or none."""
+        from engine.present.commit import message
+        from engine.workspace.branch import make_branch
+
         loaded = self.load(run)
         if loaded.reviewed:
             raise InputError(
@@ -147,7 +152,24 @@ class Client:
                 f"Run {loaded.id} is {loaded.status}, so its changes are not verified. "
                 f"To take them all the same: engine diff {loaded.id} | git apply"
             )
-        return self.workspace(loaded).apply(loaded.snapshot)
+        workspace = self.workspace(loaded)
+        if branch is None:
+            return workspace.apply(loaded.snapshot)
+        return make_branch(
+            workspace.open(loaded.snapshot),
+            workspace.base,
+            self.settings.home.resolve(),
+            name=branch,
+            submitted=self.store.entries(loaded.id)[0].at,
+            message=partial(message, loaded),
+        )
+
+    def undo(self, run: str) -> tuple[str, ...]:
+        """Take an apply out of the checkout, keeping later edits. Returns the paths that changed."""
+        from engine.workspace.applying import undo
+
+        loaded = self.load(run)
+        return undo(self.workspace(loaded).base.path, self.settings.home.resolve(), loaded.id)
 
     def answer(self, run: str, text: str) -> RunView:
         """Add the text as a requirement of a blocked run, and resume it."""

@@ -3,8 +3,11 @@
 import io
 import os
 import sys
+from pathlib import Path
 
 from engine.errors import EngineError, Halt, InputError
+from engine.hook.passes import engine_home
+from engine.recovery import recover_checkouts
 from engine.wiring import Wiring
 
 
@@ -19,6 +22,7 @@ def main(wiring: Wiring) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Not every terminal knows every character.
     try:
+        recover_checkouts(Path(engine_home()))
         app(prog_name="engine", obj=wiring)
     except (EngineError, Halt) as error:
         say(f"error: {error}")

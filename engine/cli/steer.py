@@ -1,4 +1,4 @@
-"""Commands that steer a run: answer, resume, cancel and apply."""
+"""Commands that steer a run: answer, resume, cancel, apply and undo."""
 
 from pathlib import Path
 from typing import Annotated
@@ -70,11 +70,28 @@ def cancel(run: RunName) -> None:
 
 
 @command()
-def apply(run: RunName) -> None:
-    """Merge a finished run's changes into your checkout."""
-    applied = engine.Client().apply(run)
+def apply(
+    run: RunName,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Commit to a new branch, and leave your files alone.")
+    ] = None,
+) -> None:
+    """Merge a finished run's changes into your checkout, or commit them to a new branch."""
+    applied = engine.Client().apply(run, branch)
+    if branch is not None:
+        out("\n".join([*(f"Committed {path}" for path in applied.paths), f"Made the branch {branch}."]))
+        if applied.differs:
+            say("It leaves out your uncommitted work, which the verified tree had. Run the checks on it.")
+        return
     out("\n".join(f"Wrote {path}" for path in applied.paths) or "Your checkout already has these changes.")
     if applied.differs:
         say(
             "Your checkout has other changes too, so it differs from the verified tree. Run the checks again."
         )
+
+
+@command()
+def undo(run: RunName) -> None:
+    """Take an apply out of your checkout, and keep your later edits. A branch is left alone."""
+    paths = engine.Client().undo(run)
+    out("\n".join(f"Reverted {path}" for path in paths) or "Your checkout no longer had these changes.")
