@@ -7,7 +7,7 @@ from engine.errors import EngineError, InputError
 from engine.files.entries import PLAIN, File
 from engine.workspace import Applied
 from engine.workspace.branch import make_branch
-from tests.workspace.bench import commit, everything, run
+from tests.workspace.bench import commit, everything, put, run
 from tests.workspace.test_apply import LINES, TREE, UPHEAVAL
 
 EDITED = LINES.replace("one", "1")
@@ -58,21 +58,28 @@ def test_the_commit_is_what_git_add_would_make_and_nothing_else_is_touched_or_ru
     assert bench.git("diff", "--cached", "fix") == ""
 
 
-def test_uncommitted_work_stays_out_even_in_the_same_file(bench):
-    bench.commit({"a": LINES, "b": "1"})
-    bench.write({"a": LINES.replace("five", "5"), "b": "2", "notes": "", "draft": ""})
-    assert branch(bench, {"a": EDITED.replace("five", "5"), "draft": None}) == Applied(("a",), differs=True)
-    assert bench.git("diff", "--name-only", "HEAD", "fix") == "a\n"
-    assert bench.git("show", "fix:a") == EDITED
+def test_uncommitted_work_stays_out_even_in_the_same_file_of_a_linked_monorepo(bench):
+    bench.commit({"web/a": LINES, "web/b": "1", "other": ""})
+    bench.git("worktree", "add", "--quiet", "../linked")
+    folder = bench.user / "linked/web"
+    put(folder, {"a": LINES.replace("five", "5"), "b": "2", "notes": "", "draft": ""})
+    workspace, change = (
+        bench.open(base=bench.capture(folder)),
+        {"a": EDITED.replace("five", "5"), "draft": None},
+    )
+    assert branch(bench, change, workspace=workspace) == Applied(("a",), differs=True)
+    assert bench.git("diff", "--name-status", "HEAD", "fix") == "M\tweb/a\n"
+    assert bench.git("show", "fix:web/a") == EDITED
 
 
-@pytest.mark.parametrize(("mine", "path"), [("a", "a"), ("new", "new"), (None, "a/inside")])
-def test_a_change_that_needs_uncommitted_work_is_refused(bench, mine, path):
-    bench.commit({"a": LINES})
-    (bench.repo / "a").unlink()
-    bench.write({mine: EDITED} if mine else {})
-    with pytest.raises(EngineError, match=f"change to {path} builds on work that was not committed"):
-        branch(bench, {path: LINES.replace("one", "uno")})
+def test_a_change_that_needs_uncommitted_work_is_refused(bench):
+    bench.commit({"edited": LINES, "gone": ""})
+    (bench.repo / "gone").unlink()
+    bench.write({"edited": EDITED, "new": EDITED})
+    with pytest.raises(
+        EngineError, match="change to edited, gone/a, new builds on work that was not committed"
+    ):
+        branch(bench, dict.fromkeys(("edited", "gone/a", "new"), LINES.replace("one", "uno")))
     assert not bench.git("branch", "--list", "fix")
 
 
@@ -89,14 +96,6 @@ def test_the_parent_is_where_head_stood_whatever_was_pushed_before_or_committed_
     committed({"later": ""}, 1_700_000_300)
     assert not branch(bench, {"a": EDITED}, workspace=workspace, submitted=1_700_000_200).differs
     assert bench.git("rev-parse", "fix^") == bench.git("rev-parse", "HEAD^")
-
-
-def test_a_subfolder_of_a_linked_work_tree_keeps_the_rest_of_the_monorepo(bench):
-    bench.commit({"apps/web/a": LINES, "other": ""})
-    bench.git("worktree", "add", "--quiet", "../linked")
-    workspace = bench.open(base=bench.capture(bench.user / "linked/apps/web"))
-    assert branch(bench, {"a": EDITED}, workspace=workspace) == Applied(("a",), differs=False)
-    assert bench.git("diff", "--name-status", "HEAD", "fix") == "M\tapps/web/a\n"
 
 
 def test_line_ends_are_stored_as_git_would_store_them(bench):

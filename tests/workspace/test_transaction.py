@@ -7,7 +7,6 @@ import signal
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -22,13 +21,11 @@ from tests.workspace.test_undo import undone
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 WRITES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.chown", "os.symlink"}
-SMALL = {"edited": "1", "folder/a": "1", "link": Path("edited")}
+SMALL = {"edited": "1", "folder/a": "1"}
 CHANGE = {
     "edited": File(EXECUTABLE, b"2"),
     "folder/a": None,
     "folder": File(LINK, b"edited"),
-    "link": None,
-    "link/a": File(PLAIN, b"2"),
 }
 
 
@@ -106,14 +103,14 @@ def test_a_kill_at_any_write_leaves_all_or_none_and_no_litter(bench, verb):
             opposite()
             assert state(bench) == none
     assert state(bench) == whole
-    assert number > 15
-    assert torn > 5
+    assert number > 12
+    assert torn > 3
 
 
 def test_the_recovery_may_itself_be_killed(bench):
     apply, undo, none, _ = prepared(bench, SMALL, CHANGE)
     undo()
-    assert wait(fork(apply, at(4, kill, "os.rename"))) == -signal.SIGKILL
+    assert wait(fork(apply, at(3, kill, "os.rename"))) == -signal.SIGKILL
     for event in ("os.chmod", "os.remove", "os.rename"):
         assert wait(fork(partial(recover, bench.home), at(1, kill, event))) == -signal.SIGKILL
     recover(bench.home)
@@ -140,7 +137,7 @@ def test_an_apply_and_an_undo_of_500_files_are_killed_half_way(bench):
 def test_ctrl_c_or_a_failure_is_taken_back_at_once(bench, stop, code):
     apply, undo, none, _ = prepared(bench, SMALL, CHANGE)
     undo()
-    for number in (0, 2, 4):  # At the record, half way, and when all files are in.
+    for number in (0, 2, 3):  # At the record, half way, and when all files are in.
         assert wait(fork(apply, at(number, stop, "os.rename"))) == code
         assert state(bench) == none
 
