@@ -172,10 +172,17 @@ class Client:
         return undo(self.workspace(loaded).base.path, self.settings.home.resolve(), loaded.id)
 
     def answer(self, run: str, text: str) -> RunView:
-        """Add the text as a requirement of a blocked run, and resume it."""
+        """Add the text as a requirement. A blocked run goes on; a live one plans again at its next step."""
         from engine.core import steering
+        from engine.view import RunView
 
-        return self._steer(self.load(run), lambda blocked: steering.resume(blocked, answer=text))
+        loaded, act = self.load(run), partial(steering.answer, text=text)
+        if not (loaded.live and self.store.served(loaded.id)):
+            return self._steer(loaded, act)
+        steered = self.store.steer(loaded.id, act)
+        if not steered.steering:  # It blocked meanwhile, so this resumed it, and its workers may be leaving.
+            self.store.adopt(loaded.id, self._queue_for(1))
+        return RunView.of(steered)
 
     def resume(
         self,
