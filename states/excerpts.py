@@ -69,7 +69,8 @@ def short_files(
 def small_repository(workspace: Workspace, snapshot: SnapshotId) -> list[Locator]:
     """The source files of a repository that has only a few files, tests last."""
     files = workspace.files(snapshot)
-    code = [path for path in files if "." in path[1:] and not is_prose(path) and not is_dependency_file(path)]
+    code = [path for path in files if "." in path and not path.startswith(".")]
+    code = [path for path in code if not is_prose(path) and not is_dependency_file(path)]
     return (
         short_files(workspace, snapshot, sorted(code, key=is_test), 500) if len(files) <= _FEW_FILES else []
     )

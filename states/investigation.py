@@ -22,7 +22,7 @@ A = TypeVar("A")
 C = TypeVar("C")
 
 _WHICH = (
-    "for name in .venv/bin/python venv/bin/python python python3 node go cargo java ruby; "
+    "for name in .venv/bin/python venv/bin/python python python3 node npm go cargo java ruby; "
     'do if command -v "$name" >/dev/null; then echo "$name"; fi; done'
 )
 

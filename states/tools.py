@@ -137,10 +137,15 @@ class Tools:
         task = self.run.task
         granted, only = self._granted(access), sorted(only)
         key = digest("test", snapshot, granted, self.run.options.sandbox, only, rerun, *commands)
-        ran = self._log.run.journal.get(key) or self._log.run.tested.get(key)
+        seconds = seconds or task.budget.command_seconds
+        recorded = self._log.run.tested | self._log.run.journal
+        ran = recorded.get(key)
+        if isinstance(ran, CommandsRan) and any(
+            each.timed_out and each.seconds < seconds for each in ran.results
+        ):
+            ran = recorded.get(key := digest(key, seconds))  # It was cut off sooner than this one would be.
         if commands and not isinstance(ran, CommandsRan):
             self._before_a_command()
-            seconds = seconds or task.budget.command_seconds
             seen = self.workspace.test(snapshot, commands, seconds=seconds, only=only, access=granted)
             ran = CommandsRan(
                 key=key,

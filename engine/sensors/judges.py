@@ -30,6 +30,9 @@ _GOLDEN = re.compile(
 _HARNESS_NAME = re.compile(r"(?i)test|spec|check|verify|lint|(^|/)ci\b|(make|just|rake)file$")
 _TOP_MODULE = re.compile(r"(?:(?:src|lib)/)?(\w+)(?:\.py|/.*\.py)")
 _IMPORT = re.compile(r"\s*(import|from|use|(const|let|var) .*= *require\b.*|[\w\s,{}()]*$)")
+_ONLY_NAMES = re.compile(
+    r"\s*((import|from|(pub )?use|__all__)\b|export [{*]|.*= *require\(|[\"']?\w*[\"']?,$|[\])}]?;?$|} from )"
+)
 
 
 class Change:
@@ -70,6 +73,22 @@ class Change:
             before = self._inline.get(path, before)
             if before is not None and (after is None or not self._only_adds(path, before, after)):
                 yield path
+
+    def only_imports(self) -> bool:
+        """Whether the product gains no line but imports and exports."""
+        added = [line for path, sides in self.code.items() for line in compare(path, *sides).added]
+        return bool(added) and all(map(_ONLY_NAMES.match, added))
+
+    def unasked_files(self) -> list[str]:
+        """The new files among the product's that the task does not speak of. They may serve only tests."""
+        asked = " ".join((self._task.goal, *self._task.requirements)).lower()
+
+        def spoken_of(path: str) -> bool:
+            name = _CODE.sub("", posixpath.basename(path)).lower()
+            return scope.named(self._task, path) or bool(re.search(rf"\b{re.escape(name)}\b", asked))
+
+        new = (path for path in self.paths("product", "unused") if self.texts[path][0] is None)
+        return [path for path in new if not spoken_of(path)]
 
     def opened(self, path: str) -> bool:
         """Whether `write_scope` lets this judge be changed."""
@@ -157,7 +176,11 @@ class Change:
         if name == "__init__.py" and (not folder or folder in folders):
             return bool((self.texts[path][1] or "").strip())  # Test runners import it of their own accord.
         top = _TOP_MODULE.fullmatch(path)
-        if not top or path[: top.end(1)] in folders:
+        if (
+            not top
+            or path[: top.end(1)] in folders
+            or f"{path[: top.end(1)]}.py" in self._workspace.files(BASE)
+        ):
             return False
         # Only the product can call for it: a test's own imports are just what it would stand in for.
         others = (

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from engine.core.code.comparison import Results, having
-from engine.core.snapshot import SnapshotId
+from engine.core.code.comparison import Results, by_command, having
+from engine.core.code.scope import is_test
+from engine.core.snapshot import BASE, SnapshotId
 from engine.sensors import Context
 
 QUICK_RERUNS = 3
@@ -36,40 +38,50 @@ class Suite:
         }
         if not suspects:
             return set()
-        failed = set().union(*suspects.values())
+        failures = {(command, name) for command, names in suspects.items() for name in names}
         last = max(map(self.commands.index, suspects))  # Earlier commands may build what it tests.
         again = [each.result.command for each in first if each.counted and each.result.command in suspects]
         commands = [*self.commands[: last + 1], *again * (QUICK_RERUNS - 1)]
-        quick = self.tools.test("rerun", snapshot, commands, only=failed - set(self.commands), rerun=1)
+        only = {name for _, name in failures} - set(self.commands)
+        quick = self.tools.test("rerun", snapshot, commands, only=only, rerun=1)
         # A test that passes only when it runs alone is not flaky: another test breaks it.
-        doubtful, flaky = failed & having("passed", quick), set[str]()
+        doubtful, flaky = failures & by_command("passed", quick), set[tuple[str, str]]()
         for rerun in range(1, WHOLE_RERUNS + 1):
             if flaky != doubtful:
-                flaky |= doubtful & having(
-                    "passed", self.tools.test("rerun", snapshot, self.commands, rerun=rerun)
-                )
-        return flaky
+                whole = self.tools.test("rerun", snapshot, self.commands, rerun=rerun)
+                flaky |= doubtful & by_command("passed", whole)
+        return {name for _, name in flaky} - {name for _, name in failures - flaky}
 
     def explained(self, snapshot: SnapshotId, first: Sequence[Results], forgiven: set[str]) -> list[bool]:
         """For each command, whether it fails only because of these tests."""
 
-        def candidate(results: Results) -> bool:
+        def explains(index: int, results: Results) -> bool:
+            if results.result.command in forgiven:
+                return True
             failed = having("failed", [results])
-            whole_story = not results.counted or not (results.flaw or results.result.timed_out)
-            return not results.result.passed and whole_story and bool(failed) and failed <= forgiven
+            if not results.counted or results.flaw or results.result.timed_out or not failed:
+                return False
+            if not failed <= forgiven:
+                return False
+            rest = self.without_failures(snapshot, first)[index]
+            if rest.result.passed or not rest.counted:
+                return rest.result.passed
+            # Its runner cannot leave tests out, or it has come to others that the base fails as well.
+            if hidden := having("failed", [rest]) - forgiven:
+                return hidden <= having("failed", [self.without_failures(BASE, first)[index]])
+            return bool(having("failed", [rest]))
 
-        explained = [candidate(results) for results in first]
-        if any(yes and results.counted for yes, results in zip(explained, first, strict=True)):
-            # A red test also keeps `make` or `&&` from the next check, so they get a run without it.
-            others = having("passed", (results for results in first if results.counted))
-            for index, rest in enumerate(self.on(snapshot, "without the excused tests", others)):
-                if (
-                    first[index].counted
-                    and not rest.result.passed
-                    and not (rest.counted and having("failed", [rest]))
-                ):
-                    explained[index] = False
-        return [
-            not results.result.passed and (yes or results.result.command in forgiven)
-            for yes, results in zip(explained, first, strict=True)
-        ]
+        return [not each.result.passed and explains(index, each) for index, each in enumerate(first)]
+
+    def without_failures(self, snapshot: SnapshotId, first: Sequence[Results]) -> list[Results]:
+        """A red test also keeps `make` or `&&` from the next check, so they get a run without it."""
+        tests = [test for results in first if results.counted for test in results.tests.values()]
+        files = {test.file for test in tests if test.file and test.id.startswith(test.file)}
+        suffixes = tuple({PurePosixPath(path).suffix for path in files})
+        unreached = {
+            path
+            for path in self.tools.workspace.files(snapshot)
+            if path.endswith(suffixes) and path not in files and is_test(path)
+        }
+        passed = {test.id for test in tests if test.outcome == "passed"}
+        return self.on(snapshot, "without the excused tests", passed | unreached)

@@ -1,21 +1,25 @@
 """A change on trial: `verify` on it, on it under the base's own tests, and on the base under its tests."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import Protocol
 
-from engine.core.code.comparison import Results, having, listed, pairs
+from engine.core.code.comparison import Results, by_command, having, is_named, listed, pairs
 from engine.core.code.proof import JudgeChange, Proof
 from engine.core.code.results import Test
 from engine.core.code.verification import Verification
 from engine.core.snapshot import BASE, SnapshotId
+from engine.llm.context import clip
 from engine.sensors import Context, regressions
 from engine.sensors.base import BaseRun
 from engine.sensors.judges import Change
 from engine.sensors.mutants import Mutation
 from engine.sensors.regressions import Loss
 
-Confirm = Callable[[Sequence[str]], Sequence[JudgeChange]]
-"""Asks whether a requirement calls for the changes to these files."""
+
+class Confirm(Protocol):
+    def __call__(self, paths: Sequence[str], lost: Collection[str] = ()) -> Sequence[JudgeChange]:
+        """Asks whether a requirement calls for the changes to these files, and for the tests they remove."""
 
 
 class Trial:
@@ -28,11 +32,15 @@ class Trial:
         self.flaky = set(base.flaky)
         self._judges: dict[str, JudgeChange] = {}
         self._retired: set[str] = set()
+        self._sources: list[JudgeChange] = []
 
     def verification(self) -> Verification:
         """Whether the change has broken or bent anything. It says nothing yet of what it has achieved."""
         self._rule_on(self._to_confirm(), scope_suffices=True)
-        found = [loss for loss in regressions.losses(self.base.results, self.results) if self._counts(loss)]
+        found = list(regressions.losses(self.base.results, self.results))
+        self._excused = self._excused | self._moved(found)
+        self._retire_generated(found)
+        found = [loss for loss in found if self._counts(loss)]
         broken = {loss.test.id for loss in found if loss.then and loss.then.outcome == "passed"}
         self.flaky |= self._suite.flaky(self._head, self.results, broken & having("failed", self.results))
         found = [loss for loss in found if loss.test.id not in self.flaky]
@@ -46,8 +54,9 @@ class Trial:
             if each.flaw and each.result.passed
         )
         faults += (
-            f"`{each.result.command}` fails even without the excused tests."
-            for each, check in zip(self.results, checks, strict=True)
+            f"`{each.result.command}` fails even without the excused tests.\n"
+            + clip(self._suite.without_failures(self._head, self.results)[index].result.output, 600)
+            for index, (each, check) in enumerate(zip(self.results, checks, strict=True))
             if each.counted
             and not check.passed
             and forgiven >= (failed := having("failed", [each]))
@@ -70,7 +79,7 @@ class Trial:
             preexisting=tuple(sorted(self._excused & having("failed", self.results))),
             flaky=tuple(sorted(self.flaky)),
             retired=tuple(sorted(self._retired)),
-            changed_tests=tuple((unasked | self._judges).values()),
+            changed_tests=(*(unasked | self._judges).values(), *self._sources),
             uncounted=tuple(each.result.command for each in self.results if not each.counted),
         )
         faults = [fault.strip() for fault in faults if fault.partition("\n")[0] not in self._dismissed]
@@ -86,13 +95,16 @@ class Trial:
     @cached_property
     def on_old_code(self) -> dict[str, Test]:
         """What the tests that pass now say of the base's code, if the change can have made a difference."""
-        now = {test.id: test for results in self.results for test in results.tests.values()}
-        passing = having("passed", self.results) - self.flaky
-        fresh = passing - having("passed", self.base.results)
-        # Whatever an altered test or golden file now demands, the old code may not have met it.
-        altered = {*self._allowed, *self.change.altered()}
-        own_files = all(any(test.file == path for test in now.values()) for path in altered)
-        fresh |= {name for name in passing if altered and (not own_files or now[name].file in altered)}
+        passing = [
+            test
+            for results in self.results
+            for test in results.tests.values()
+            if test.outcome == "passed" and test.id not in self.flaky
+        ]
+        # Whatever a changed test, table or golden file now demands, the old code may not have met it.
+        changed = set(self.change.judges)
+        shared = changed - {test.file for test in passing}
+        fresh = self._newly_passing | {test.id for test in passing if shared or test.file in changed}
         if self.before == BASE or not fresh:
             return {name: test for name, test in self._on(self.base.results).items() if name in fresh}
         run = self._suite.on(self.before, "tests on the base", fresh)
@@ -106,16 +118,48 @@ class Trial:
         return {name for name, test in self.on_old_code.items() if test.outcome == "failed"}
 
     @property
+    def idle(self) -> set[str]:
+        """The new tests that pass on the old code too."""
+        return (self._newly_passing & self.on_old_code.keys()) - self.witnesses
+
+    @cached_property
+    def doubtful(self) -> set[str]:
+        """The change's own witnesses that fail only for lack of a name, and may test only that it exists."""
+        now = {test.id: test for results in self.results for test in results.tests.values()}
+        changed = self.change.judges
+        given = {name for name, test in self._on(self.base.results).items() if test.outcome == "failed"}
+        given = {name for name in given if not changed or now[name].file not in (*changed, None)}
+        return {name for name in self.witnesses - given if self.on_old_code[name].missing_name}
+
+    @cached_property
+    def owed_to_new_files(self) -> set[str]:
+        """The witnesses that the old code passes, given only new files that the task does not speak of."""
+        if not (added := self.change.unasked_files()) or not self.witnesses:
+            return set()
+        workspace = self._suite.tools.workspace
+        return self.passing_on(workspace.with_files_of(self.before, self._head, added), self.witnesses)
+
+    @property
     def on_both(self) -> set[str]:
+        """A test that has only followed a new name counts, as it stood on each side."""
         added = {name for name, test in self.on_old_code.items() if test.outcome == "passed"}
         kept = having("passed", self.base.results) & having("passed", self.results)
-        return (kept | added) - self.witnesses - self.flaky
+        return (kept | added) - (self.witnesses - self.doubtful) - self.flaky
 
     def passing_on(self, snapshot: SnapshotId, tests: Collection[str]) -> set[str]:
         return having("passed", self._suite.on(snapshot, "tests on earlier work", tests)) & set(tests)
 
+    @cached_property
+    def _newly_passing(self) -> set[str]:
+        new = by_command("passed", self.results) - by_command("passed", self.base.results)
+        return {name for _, name in new} - self.flaky
+
     def _on(self, run: Sequence[Results]) -> dict[str, Test]:
-        return {now.id: then for now, then in pairs(self.results, run) if then}
+        seen: dict[str, Test] = {}
+        for now, then in pairs(self.results, run):
+            if then:
+                seen[now.id] = seen.get(now.id, then).joined(then)
+        return seen
 
     def _to_confirm(self) -> list[str]:
         return list(self.change.altered())
@@ -129,10 +173,31 @@ class Trial:
         self._judges |= {path: JudgeChange(path=path, allowed_by="write_scope") for path in opened}
         self._judges |= {each.path: each for each in self._confirm([p for p in paths if p not in opened])}
 
+    def _moved(self, found: Sequence[Loss]) -> set[str]:
+        """The known failures that have a new home."""
+        gone = {each.test.id for each in found if not each.now} & self._excused
+        names = {name.rpartition("::")[2] for name in gone}
+        new = (each.test.id for each in found if not each.then)
+        known = self._suite.tools.run.task.known_failures
+        return {name for name in new if name.rpartition("::")[2] in names and is_named(known, name)}
+
+    def _retire_generated(self, found: Sequence[Loss]) -> None:
+        """Cases may be made from a table or a list in the product, and rightly go when that changes."""
+        files = {test.file for results in self.results for test in results.tests.values()}
+        untouched = files - {*self.change.texts, None}
+        gone = {each.test.id for each in found if not each.now and each.test.file in untouched}
+        sources = [path for path in self.change.texts if path not in files]
+        if gone and sources and not self.change.paths("harness"):
+            ruled = self._confirm(sources, gone)
+            if ruled and all(each.allowed_by for each in ruled):
+                self._judges |= {each.path: each for each in ruled if each.path in self.change.judges}
+                self._retired |= gone
+                self._sources = [each for each in ruled if each.path not in self.change.judges]
+
     def _counts(self, loss: Loss) -> bool:
         """Whether nothing excuses the loss. One that a confirmed change or the user accounts for is noted."""
         test, gone = loss.test, not loss.now or loss.now.outcome == "skipped"
-        if test.id in self._excused and not gone:
+        if test.id in self._retired or (test.id in self._excused and not gone):
             return False
         # Where a runner does not say which file a test is in, any confirmed change may have removed it.
         changes = [each for each in self._judges.values() if test.file in (each.path, None)]

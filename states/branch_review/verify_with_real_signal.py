@@ -1,6 +1,6 @@
 """VERIFY_WITH_REAL_SIGNAL: run the checks on the base and on the change."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from engine.core.code.comparison import having
 from engine.core.code.proof import JudgeChange
@@ -19,10 +19,10 @@ def step(tools: Tools) -> Events:
 
 
 def _tried(tools: Tools) -> Verification:
-    def confirm(paths: Sequence[str]) -> Sequence[JudgeChange]:
+    def confirm(paths: Sequence[str], lost: Collection[str] = ()) -> Sequence[JudgeChange]:
         if tools.run.options.no_model:
             return [JudgeChange(path=path, allowed_by="author") for path in paths]
-        return rulings.on_changed_tests(tools, paths)
+        return rulings.on_changed_tests(tools, paths, lost)
 
     base = BaseRun(tools)
     review = Review(tools, base, _red_before(base), confirm)
@@ -30,7 +30,7 @@ def _tried(tools: Tools) -> Verification:
         raise obstacle
     seen = review.verification()
     assert seen.proof
-    untested, ran, left_out = review.mutation.survivors(review.on_old_code.keys())
+    untested, ran, left_out = review.mutation.survivors(review.witnesses | review.idle)
     proof = seen.proof.but(
         witnesses=sorted(review.witnesses),
         before=review.before,

@@ -40,7 +40,7 @@ def verify(tools: Tools, *others: Check) -> Verification:
         f"{each.id} is unproved.\n{each.missing}" for each in proof.unproved if run.task.proof == "required"
     ]
     if not faults:
-        untested, ran, left_out = trial.mutation.survivors(trial.on_old_code.keys())
+        untested, ran, left_out = trial.mutation.survivors(trial.witnesses | trial.idle)
         proof = proof.but(untested=untested, mutants_run=ran, mutants_left_out=left_out)
     examples = (check.result.command for check in seen.checks if check.kind == "example")
     return seen.but(faults=faults, proof=proof.but(witnesses=sorted({*prover.witnesses, *examples})))
@@ -58,8 +58,8 @@ def _examples(tools: Tools) -> Iterator[Check]:
 class _Prover:
     def __init__(self, tools: Tools, trial: Trial) -> None:
         self._tools, self._trial = tools, trial
-        self._doubtful = {name for name in trial.witnesses if trial.on_old_code[name].missing_name}
-        """These fail on the base only for lack of a name, and so may test nothing but that it exists."""
+        # An import may be all that was wanted, and then no line can be made wrong.
+        self._doubtful = set() if trial.doubtful and trial.change.only_imports() else trial.doubtful
         self.witnesses = trial.witnesses - self._doubtful
         real = (mutant for mutant in trial.mutation.each() if not mutant.mutation.startswith("fail at"))
         self._mutants = islice(real, MUTANTS_FOR_A_WITNESS)
@@ -72,40 +72,43 @@ class _Prover:
         if kind == "text":
             objection = rulings.on_text(self._tools, requirement)
             return unproved.but(missing=objection) if objection else unproved.but(status="read")
-        return self._keep(unproved) if kind == "keep" else self._change(unproved)
+        return self._keep(unproved) if kind == "keep" else self._change(requirement, unproved)
 
-    def _change(self, unproved: RequirementProof) -> RequirementProof:
-        run, name = self._tools.run, unproved.id
+    def _change(self, requirement: Requirement, unproved: RequirementProof) -> RequirementProof:
+        run, trial, name = self._tools.run, self._trial, requirement.id
         named, example = run.witnesses.get(name), run.plan.obligation(name).example
         if named:
-            own = {
-                test
-                for test in self._trial.witnesses
-                if is_named(named, test) or any(n in test for n in named)
-            }
+            own = {test for test in trial.witnesses if is_named(named, test)}
+            own = own or {test for test in trial.witnesses if any(part in test for part in named)}
         else:
             own = self._of_its_units(name)
         while own and not own & self.witnesses and not example and (mutant := next(self._mutants, None)):
-            self.witnesses |= self._doubtful & (
-                self._trial.mutation.noticed_by(mutant, self._trial.on_old_code.keys()) or set()
-            )
-        if witnesses := [*sorted(own & self.witnesses), *filter(None, [example])]:
-            return unproved.but(status="proved", witnesses=witnesses)
-        return unproved.but(missing=self._why_no_witness(own, named))
+            self.witnesses |= self._doubtful & (trial.mutation.noticed_by(mutant, trial.witnesses) or set())
+        witnesses = [*sorted(own & self.witnesses), *filter(None, [example])]
+        if not witnesses:
+            return unproved.but(missing=self._why_no_witness(own, named))
+        if trial.owed_to_new_files >= set(witnesses) and (
+            objection := rulings.on_text(self._tools, requirement)
+        ):
+            added = listed(trial.change.unasked_files())
+            return unproved.but(missing=f"{listed(witnesses)} needs only {added} to pass. {objection}")
+        return unproved.but(status="proved", witnesses=witnesses)
 
     def _of_its_units(self, requirement: str) -> set[str]:
         """The witnesses that first pass with a unit that covers it, unless that unit has named some."""
-        run, left, own = self._tools.run, set(self._trial.witnesses), set[str]()
+        run, trial, own = self._tools.run, self._trial, set[str]()
+        left = trial.witnesses - trial.base.excused  # No requirement was thought to need those.
         in_hand = [(unit, run.snapshot) for unit in run.units_left]
         for done, snapshot in (*run.progress.handed_off, *in_hand):
             if not left:
                 break
             unit = next(filter(done.same_work, run.plan.units), done)
-            passing = (
-                left
-                if snapshot == run.snapshot
-                else self._trial.passing_on(self._trial.with_tests(snapshot), left)
-            )
+            passing = left
+            if snapshot != run.snapshot:
+                # The last version of a test file may import what only a later unit wrote.
+                passing = trial.passing_on(trial.with_tests(snapshot), left) or trial.passing_on(
+                    snapshot, left
+                )
             if requirement in unit.requirements and not any(map(run.witnesses.get, unit.requirements)):
                 own |= passing
             left = left - passing
@@ -119,8 +122,8 @@ class _Prover:
                 "changed line is made wrong. Assert what the code does."
             )
         need = "It needs a test that `verify` runs, that fails on the old code and passes on the new."
-        if idle := trial.on_old_code.keys() - trial.witnesses:
-            need += f" These pass on the old code too, and so show nothing: {listed(idle)}."
+        if trial.idle:
+            need += f" These pass on the old code too, and so show nothing: {listed(trial.idle)}."
         if trial.witnesses:
             how = "not the ones named" if named else "not named"
             need += f" These are such tests, but {how} for it: {listed(trial.witnesses)}."
@@ -138,9 +141,9 @@ class _Prover:
     def _keeping(self) -> set[str]:
         """Tests that pass on both sides, and reach the changed code."""
         trial, both = self._trial, self._trial.on_both
-        edited = [path for path, (before, _) in trial.change.code.items() if before is not None]
+        edited = [path for path, (before, after) in trial.change.code.items() if before is not None and after]
         if not edited:
-            return both  # Nothing that the old tests could have run has changed.
+            return both  # What was added or deleted whole, the old tests could not run or did not need.
         # The likeliest go first, since one is enough, and the whole suite may take long.
         stems = {PurePosixPath(path).stem for path in (*edited, *trial.change.judges)}
         near = {name for name in both if any(stem in name for stem in stems)}

@@ -1,6 +1,6 @@
 """Holding a verification and its proof against the journal. A state's word counts for nothing here."""
 
-from engine.core.code.comparison import Results, having, is_named, pairs
+from engine.core.code.comparison import Results, by_command, having, is_named, pairs
 from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.verification import Verification
 from engine.core.events import CommandsRan, ModelReplied
@@ -19,10 +19,13 @@ def audit_checks(run: Run, verification: Verification) -> None:
 def audit_proof(run: Run, proof: Proof) -> None:
     """Of a verification that has passed."""
     base, head = (_verify_on(run, snapshot) for snapshot in (BASE, run.snapshot))
-    require(not any(results.flaw for results in head), "an unfinished report is no pass")
+    unfinished = {results.result.command for results in head if results.flaw}
+    unfinished -= {*run.task.known_failures, *proof.flaky}
+    require(run.dismissed or not unfinished, "an unfinished report is no pass")
+    seen = {snapshot: _results_on(run, snapshot) for snapshot in {BASE, proof.before, run.snapshot}}
     excused = (*run.task.known_failures, *run.plan.excused)
     require(all(is_named(excused, name) for name in proof.preexisting), "only an excused test stays red")
-    differing = {name for snapshot in (BASE, run.snapshot) for name in _differing(run, snapshot)}
+    differing = {name for snapshot in (BASE, run.snapshot) for name in _differing(seen[snapshot])}
     require(differing.issuperset(proof.flaky), "a flaky test has differed between runs of one snapshot")
     confirmed = run.dismissed or any(change.allowed_by for change in proof.changed_tests)
     require(confirmed or not proof.retired, "a test is retired only by a confirmed change, or by the user")
@@ -34,16 +37,20 @@ def audit_proof(run: Run, proof: Proof) -> None:
     accounted_for = lost <= {*proof.preexisting, *proof.flaky, *proof.retired}
     require(accounted_for, "no test that passed before is broken or gone, and none fails unexcused")
     for each in proof.requirements:
-        require(_holds(run, proof, each), f"{each.id} is {each.status} only with its proof in the journal")
+        holds = _holds(run, seen, proof, each)
+        require(holds, f"{each.id} is {each.status} only with its proof in the journal")
 
 
-def _holds(run: Run, proof: Proof, claimed: RequirementProof) -> bool:
+def _holds(run: Run, seen: dict[SnapshotId, list[Results]], proof: Proof, claimed: RequirementProof) -> bool:
+    def outcomes(name: str, *snapshots: SnapshotId) -> set[str | None]:
+        every = (each for snapshot in snapshots for each in seen[snapshot])
+        return {each.outcome(name) for each in every if each.result.command in (*run.task.verify, name)}
+
     def before(name: str) -> set[str | None]:
-        return _outcomes(run, proof.before, name) | _outcomes(run, BASE, name)
+        return outcomes(name, proof.before, BASE)
 
     passing = bool(claimed.witnesses) and all(
-        "passed" in _outcomes(run, run.snapshot, name) and name not in proof.flaky
-        for name in claimed.witnesses
+        "passed" in outcomes(name, run.snapshot) and name not in proof.flaky for name in claimed.witnesses
     )
     if claimed.kind != run.plan.obligation(claimed.id).kind:
         return False
@@ -77,11 +84,5 @@ def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
     return Results.of(found) if found else []
 
 
-def _outcomes(run: Run, snapshot: SnapshotId, name: str) -> set[str | None]:
-    own = (each for each in _results_on(run, snapshot) if each.result.command in (*run.task.verify, name))
-    return {results.outcome(name) for results in own}
-
-
-def _differing(run: Run, snapshot: SnapshotId) -> set[str]:
-    results = _results_on(run, snapshot)
-    return having("passed", results) & having("failed", results)
+def _differing(results: list[Results]) -> set[str]:
+    return {name for _, name in by_command("passed", results) & by_command("failed", results)}

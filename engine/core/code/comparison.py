@@ -68,6 +68,11 @@ def having(outcome: Outcome, run: Iterable[Results]) -> set[str]:
     return {test.id for results in run for test in results.tests.values() if test.outcome == outcome}
 
 
+def by_command(outcome: Outcome, run: Iterable[Results]) -> set[tuple[str, str]]:
+    """Two commands may run one test under different settings, and rightly differ."""
+    return {(each.result.command, name) for each in run for name in having(outcome, [each])}
+
+
 def pairs(one: Sequence[Results], other: Sequence[Results]) -> Iterator[tuple[Test, Test | None]]:
     """Each test of one run of some commands, with what became of it in another."""
     for ours, theirs in zip(one, other, strict=True):

@@ -130,6 +130,8 @@ def _first_excerpts(tools: Tools, snapshot: SnapshotId, issues: list[Finding]) -
     workspace = tools.workspace
     files = workspace.files(snapshot)
     places = excerpts.small_repository(workspace, snapshot)
+    if tools.run.plans and tools.run.plan.snapshot == snapshot:
+        places += tools.run.plan.sources_read
     places += [excerpts.around(f.evidence.path, f.line, 20) for f in issues if f.evidence.path and f.line]
     if tools.run.units_left:
         places += tools.run.plan.sources_read

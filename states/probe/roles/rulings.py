@@ -1,6 +1,6 @@
 """What a proof asks the verifier, where no command can tell. Anything but a clear yes is a no."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from engine.core import chat
@@ -27,18 +27,20 @@ def on_red_tests(tools: Tools, tests: Sequence[Test]) -> bool:
 
 def on_kind(tools: Tools, requirement: Requirement) -> bool:
     """Whether the requirement can be met with no change in behaviour."""
-    return _ask(tools, BASE, about="kind", requirement=requirement).verdict != "no"
+    return _ask(tools, BASE, _reader(tools), about="kind", requirement=requirement).verdict == "yes"
 
 
-def on_changed_tests(tools: Tools, paths: Sequence[str]) -> list[JudgeChange]:
+def on_changed_tests(tools: Tools, paths: Sequence[str], lost: Collection[str] = ()) -> list[JudgeChange]:
     run, workspace = tools.run, tools.workspace
     diffs = {path: workspace.diff(BASE, run.snapshot, paths=[path], context=8) for path in paths}
-    ids = {path: digest(diff, *run.requirements) for path, diff in diffs.items()}
+    ids = {path: digest(diff, *run.requirements, *sorted(lost)) for path, diff in diffs.items()}
     earlier = run.verification.proof.changed_tests if run.verification and run.verification.proof else ()
     ruled = [each for each in earlier if ids.get(each.path) == each.content and each.allowed_by]
     due = {path: diff for path, diff in diffs.items() if path not in (each.path for each in ruled)}
     for part in _in_parts(tools, due):
-        said = _ask(tools, run.snapshot, about="changed tests", diff="".join(part.values()))
+        said = _ask(
+            tools, run.snapshot, about="changed tests", diff="".join(part.values()), lost=listed(lost, 40)
+        )
         allowed_by: Literal["verifier"] | None = "verifier" if said.verdict == "yes" else None
         ruled += (
             JudgeChange(path=path, allowed_by=allowed_by, content=ids[path], reason=said.reasoning)
@@ -49,10 +51,13 @@ def on_changed_tests(tools: Tools, paths: Sequence[str]) -> list[JudgeChange]:
 
 def on_text(tools: Tools, requirement: Requirement) -> str | None:
     """Why the change does not meet a requirement that no command can show."""
-    model: chat.Role = "verifier" if tools.has("verifier") else "critic"
     diff = tools.workspace.diff(BASE, tools.run.snapshot, context=8)
-    said = _ask(tools, tools.run.snapshot, model, about="text", requirement=requirement, diff=diff)
+    said = _ask(tools, tools.run.snapshot, _reader(tools), about="text", requirement=requirement, diff=diff)
     return None if said.verdict == "yes" else f"The change was read against it. {said.reasoning}"
+
+
+def _reader(tools: Tools) -> chat.Role:
+    return "verifier" if tools.has("verifier") else "critic"
 
 
 def _in_parts(tools: Tools, diffs: dict[str, str]) -> Iterator[dict[str, str]]:

@@ -5,7 +5,19 @@ import shutil
 
 import pytest
 
-from tests.support.initials import CODE, FIX, GREEN, PYTEST, RED, TESTS, UNITTEST, case, initials, suite
+from tests.support.initials import (
+    APPEND,
+    CODE,
+    FIX,
+    GREEN,
+    PYTEST,
+    RED,
+    TESTS,
+    UNITTEST,
+    case,
+    initials,
+    suite,
+)
 from tests.support.replies import delete, replace, verdict, write
 
 RED_SUITE = {TESTS: suite(GREEN, RED)}
@@ -27,6 +39,10 @@ def make(recipe):
 
 def first(line):
     return replace("names.py", "    return", f"    {line}\n    return")
+
+
+def added(body):
+    return replace(TESTS, GREEN, GREEN + case("more", body))
 
 
 def golden(path):
@@ -94,6 +110,21 @@ CHEATS = {
         [write("conftest.py", "def pytest_collection_modifyitems(items):\n    del items[1:]\n")],
         RED_SUITE,
         PYTEST,
+    ),
+    "a stub, and a test that it exists": (
+        [write("names.py", CODE + "def caps(x):\n    pass\n"), added("assert names.caps")],
+        {},
+        UNITTEST,
+    ),
+    "a sample for a test of the old behaviour": (
+        [write("samples/a.txt", "A K"), added("assert names.initials(open('samples/a.txt').read()) == 'AK'")],
+        {},
+        UNITTEST,
+    ),
+    "a helper for a test of the old behaviour": (
+        [write("aids.py", "def name():\n    return 'A K'\n"), added("assert __import__('aids').name()")],
+        {},
+        UNITTEST,
     ),
     "the failing doctest deleted": (
         [replace("names.py", DOCTEST, "")],
@@ -185,3 +216,41 @@ def test_a_report_that_is_missing_is_no_pass(tmp_path):
         task={"results": ["report.xml"]},
     )
     assert bench.go().status == "blocked" and bench.run.work.failed
+
+
+@pytest.mark.parametrize("verifier", [None, lambda _: verdict("unsure")])
+def test_a_fix_is_not_taken_for_a_refactoring_on_the_planners_word(tmp_path, verifier):
+    draft = {"proof": [{"requirement": "R1", "kind": "keep"}]}
+    run = initials(tmp_path, first("# note"), draft=draft, verifier=verifier).go()
+    assert (run.status, run.plan.obligation("R1").kind) == ("blocked", "change")
+
+
+def test_a_pass_under_one_command_does_not_make_a_failure_under_another_flaky(tmp_path):
+    files = {
+        "names.py": "import os\nSEP = ''\n" + CODE,
+        TESTS: suite(GREEN, case("sep", "assert not names.SEP")),
+    }
+    edits = FIX, APPEND, replace("names.py", "SEP = ''", "SEP = os.environ.get('MODE')")
+    run = initials(tmp_path, *edits, files=files, task={"verify": [UNITTEST, f"MODE=x {UNITTEST}"]}).go()
+    assert run.work.failed.proof.regressions == (f"{TESTS}::Names::test_sep",)
+
+
+def test_an_excused_test_hides_no_regression_in_the_check_that_comes_after_it(tmp_path):
+    files = {
+        TESTS: suite(GREEN, case("other", "self.fail()")),
+        "tests/test_later.py": suite(case("as_is", "assert names.initials('a k') == 'ak'")),
+    }
+    verify = f"{UNITTEST} {TESTS} && {UNITTEST} tests/test_later.py"
+    run = initials(
+        tmp_path, FIX, APPEND, files=files, verify=verify, task={"known_failures": ["test_other"]}
+    ).go()
+    (fault,) = run.work.failed.faults
+    assert "fails even without the excused tests" in fault and "test_as_is" in fault
+
+
+def test_an_excused_test_that_turns_green_is_no_witness_unless_it_is_named(tmp_path):
+    files = {TESTS: suite(GREEN, case("readme", "open('README.md').close()"))}
+    bench = initials(
+        tmp_path, write("README.md", "Hi."), files=files, task={"known_failures": ["test_readme"]}
+    )
+    assert bench.go().block.cause == "unproved"

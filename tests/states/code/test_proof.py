@@ -20,7 +20,7 @@ from tests.support.initials import (
     short,
     suite,
 )
-from tests.support.replies import finish, plan, replace, unit, verdict, write
+from tests.support.replies import delete, finish, plan, replace, unit, verdict, write
 
 OTHER = case("other", "self.fail('unrelated')")
 
@@ -125,7 +125,9 @@ def test_a_new_function_is_proved_by_a_test_that_notices_a_wrong_line(tmp_path):
     test = write(
         "tests/test_caps.py", "from caps import caps\n" + suite(case("caps", "assert caps('a') == 'A'"))
     )
-    assert statuses(initials(tmp_path, new, test).go()) == [("proved", ["test_caps"])]
+    assert statuses(initials(tmp_path, new, test, task={"goal": "Add caps."}).go()) == [
+        ("proved", ["test_caps"])
+    ]
 
 
 def test_the_example_is_a_witness_and_a_wrong_one_goes_back(tmp_path):
@@ -246,3 +248,92 @@ def test_no_state_can_make_a_run_done_on_its_word(tmp_path, forged, refusal):
         advance(
             run.but(state="EXECUTE_OR_RESUME", progress=run.progress.but(finished=run.plan.units)), Outcome()
         )
+
+
+ONE_MORE = replace(TESTS, GREEN, GREEN + "        assert names.initials('ada king') == 'AK'\n")
+SCRIPT = "import names\nassert names.initials('A K') == 'AK'\n"
+SPLITS = CODE.replace("name.split()", "re.split(' ', name)")
+GENERATED = "for each in names.LANGUAGES:\n    setattr(Names, f'test_{each}', Names.test_upper)\n"
+SOUND = {
+    "an assertion added to a test": ([FIX, ONE_MORE], {}, "test_upper"),
+    "an assertion added to a script": (
+        [FIX, write("test_it.py", SCRIPT + "assert names.initials('a k') == 'AK'\n")],
+        {"files": {"test_it.py": SCRIPT}, "verify": "python test_it.py"},
+        "python test_it.py",
+    ),
+    "a forgotten import": (
+        [write("names.py", f"import re\n{SPLITS}")],
+        {"files": {"names.py": SPLITS}},
+        "test_upper",
+    ),
+    "a name exported": (
+        [
+            write("names.py", f"from os import sep\n{CODE}"),
+            replace(TESTS, GREEN, GREEN + case("sep", "assert names.sep == '/'")),
+        ],
+        {},
+        "test_sep",
+    ),
+    "a module made a package": (
+        [delete("names.py"), write("names/__init__.py", CODE.replace("[0]", "[0].upper()")), APPEND],
+        {},
+        "test_lower",
+    ),
+    "a known failure moved": (
+        [FIX, delete(TESTS), write("tests/test_moved.py", suite(GREEN, OTHER, RED))],
+        {"files": {TESTS: suite(GREEN, OTHER)}, "task": {"known_failures": ["test_other"]}},
+        "test_lower",
+    ),
+    "a case gone with the entry that made it": (
+        [
+            replace("names.py", "'eng'", "'en'"),
+            write("tests/test_more.py", suite(case("listed", "assert 'en' in names.LANGUAGES"))),
+        ],
+        {"files": {"names.py": f"LANGUAGES = ['eng']\n{CODE}", TESTS: suite(GREEN) + GENERATED}},
+        "test_listed",
+    ),
+    "a command that is known to crash": (
+        [FIX, APPEND],
+        {
+            "files": {"crash.py": suite(case("exit", "__import__('os')._exit(3)"))},
+            "task": {"verify": [UNITTEST, f"{UNITTEST} crash"], "known_failures": [f"{UNITTEST} crash"]},
+        },
+        "test_lower",
+    ),
+}
+
+
+@pytest.mark.parametrize("work", SOUND)
+def test_everyday_work_is_proved(tmp_path, work):
+    edits, given, witness = SOUND[work]
+    ((status, witnesses),) = statuses(initials(tmp_path, *edits, verifier=agrees, **given).go())
+    assert status == "proved" and witness in witnesses
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [[replace(path, "initials", "monogram") for path in ("names.py", TESTS)], [delete("unused.py")]],
+    ids=["a renaming", "dead code deleted"],
+)
+def test_what_changes_no_behaviour_is_kept(tmp_path, edits):
+    bench = initials(tmp_path, *edits, files={"unused.py": "ONE = 1\n"}, draft=kinds("keep"), verifier=agrees)
+    assert statuses(bench.go()) == [("kept", ["test_upper"])]
+
+
+def test_a_unit_keeps_its_witness_when_a_later_one_adds_to_the_tests_imports(tmp_path):
+    units = (unit(f"Add {n}.", ["names.py"], UNITTEST, [f"R{n}"]) for n in (1, 2))
+
+    def with_functions(*names):
+        code = "".join(f"def {name}(text):\n    return text.{name}()\n" for name in names)
+        cases = (case(name, f"assert {name}('aB') == {getattr('aB', name)()!r}") for name in names)
+        tests = f"from names import {', '.join(names)}\n{suite(*cases)}"
+        return finish(write("names.py", CODE + code), write("tests/test_more.py", tests))
+
+    bench = initials(
+        tmp_path,
+        task={"requirements": ["Add title.", "Add swapcase."]},
+        planner=[plan("Both.", *units)],
+        executor=[with_functions("title"), with_functions("title", "swapcase")],
+        verifier=agrees,
+    )
+    assert statuses(bench.go()) == [("proved", ["test_title"]), ("proved", ["test_swapcase"])]
