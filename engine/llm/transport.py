@@ -14,10 +14,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
-import openai
 
 from engine.errors import Interrupted
 from engine.llm.faults import Response
+from engine.llm.sdk import openai
 from engine.settings import Endpoint
 
 CONNECT_SECONDS = 15
