@@ -7,6 +7,7 @@ loop in a thread, where cancelling it closes the connection and the server stops
 import asyncio
 import concurrent.futures
 import os
+import ssl
 import threading
 import time
 from functools import cache
@@ -88,6 +89,8 @@ def _root_cause(error: BaseException) -> str:
 def _client(base_url: str) -> openai.AsyncOpenAI:
     url = urlsplit(base_url)
     local = url.scheme == "http" and url.hostname in ("localhost", "127.0.0.1", "::1")
+    # Plain HTTP needs no certificates, and loading them is slow. This context would trust nobody.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else True
     return openai.AsyncOpenAI(
         base_url=url._replace(query="").geturl(),
         default_query=dict(parse_qsl(url.query)),
@@ -96,7 +99,7 @@ def _client(base_url: str) -> openai.AsyncOpenAI:
         max_retries=0,
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         # A redirect would send the user's code elsewhere, and a proxy cannot reach this machine's loopback.
-        http_client=httpx2.AsyncClient(follow_redirects=False, trust_env=not local),
+        http_client=httpx2.AsyncClient(follow_redirects=False, trust_env=not local, verify=verify),
     )
 
 
