@@ -7,7 +7,10 @@ CODE = "def initials(name):\n    return ''.join(word[0] for word in name.split()
 FIX = replace("names.py", "word[0]", "word[0].upper()")
 TESTS = "tests/test_names.py"
 UNITTEST = "python -m unittest"
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -qq -p no:cacheprovider"
+PYTEST = (
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -qq --tb=line"
+    " -p no:cacheprovider -p no:unraisableexception"
+)
 
 
 def case(name, body):
