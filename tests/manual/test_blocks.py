@@ -196,6 +196,7 @@ def test_the_benchmark_of_proof(script, tmp_path):
     assert all(row in output for row in ("| A one-unit run |", "| A review |", "| Mutants run |", "| 3 |"))
 
 
+@pytest.mark.benchmarks
 @typing("evaluation.md", "--plans")
 def test_the_evaluation(script, tmp_path):
     humaneval = {
