@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import databases
+
 pytest_plugins = ["tests.support.fixtures"]
 
 gc.set_threshold(50_000)
@@ -17,6 +19,10 @@ os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.envir
 def pytest_collection_finish():
     """As in the product, the collector is spared all that the imports have made."""
     gc.freeze()
+
+
+def pytest_sessionfinish():
+    databases.stop()
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,6 @@
-"""A run advanced in this process, on fakeredis. The workspace and its commands are real; the model is not."""
+"""A run advanced in this process. The store, the workspace and its commands are real; the model is not."""
 
 import json
-
-import fakeredis
 
 from engine.core import events, steering
 from engine.core.chat import Profile, Reply, Usage
@@ -11,6 +9,7 @@ from engine.settings import load_settings
 from engine.store.runs import Store
 from engine.workspace import Workspace, capture
 from states import Services
+from tests.support.databases import empty_database
 from tests.support.leases import open_log
 from tests.support.replies import ledger
 from workers.in_process import take_steps
@@ -68,7 +67,7 @@ class Bench:
         self.task = task if isinstance(task, Task) else Task(**task)
         self.model = model
         self.settings = load_settings()
-        self.store = Store(fakeredis.FakeRedis())
+        self.store = Store(empty_database())
         self.id = self.store.new_run_id()
         blobs = self.store.blobs(self.id)
         base = capture(self.task.repo, self.settings.home, blobs) if self.task.kind == "code" else None
