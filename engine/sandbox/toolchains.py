@@ -59,7 +59,8 @@ def _find(path: str, homes: tuple[str, ...], programs: tuple[Path, ...], user: P
 def credentials(root: Path) -> Iterator[Path]:
     """The secrets at the top of a toolchain's folder, which may be any folder that holds a script."""
     real = root.resolve()  # A mount point cannot be made through a link that leads out of sight.
-    yield from (root / name for name in _CREDENTIALS if os.path.realpath(real / name) == str(real / name))
+    present = (name for name in _CREDENTIALS if os.path.lexists(f"{real}/{name}"))
+    yield from (root / name for name in present if os.path.realpath(real / name) == str(real / name))
     for entry in scan(root):
         is_folder = entry.is_dir(follow_symlinks=False)
         if not entry.is_symlink() and (entry.name in SECRET_FOLDERS if is_folder else is_secret(entry.name)):
@@ -67,7 +68,7 @@ def credentials(root: Path) -> Iterator[Path]:
 
 
 def is_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in SYSTEM)
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in SYSTEM)
 
 
 def _hops(link: Path) -> Iterator[Path]:
