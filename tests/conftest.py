@@ -16,6 +16,11 @@ os.environ.setdefault("ENGINE_TOOLS", str(Path(sys.prefix) / "tools"))
 os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
 
 
+def pytest_collection_modifyitems(items):
+    """These wait for leases to lapse. At the start, other tests use the cores meanwhile."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/workers/test_processes.py"))
+
+
 def pytest_collection_finish():
     """As in the product, the collector is spared all that the imports have made."""
     gc.freeze()
