@@ -32,6 +32,8 @@ def environment(home: Path, model_url: str) -> dict[str, str]:
 def write_project(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "greeting.txt").write_text("helo\n")
+    # A file that only the check mentions would be taken for one that judges the work.
+    (folder / "greet.sh").write_text("cat greeting.txt\n")
     (folder / "check.sh").write_text("grep -qx hello greeting.txt || { echo not-a-greeting; exit 1; }\n")
     return folder
 
