@@ -67,13 +67,50 @@ class Client:
         model: str | None = None,
         replay: StrPath | None = None,
         sandbox: Sandbox = DEFAULT_SANDBOX,
+        approve: bool = False,
     ) -> list[str]:
         """Queue one run for each task file, and return their ids. If any file is bad, none is queued."""
         with self._workers_for(len(tasks) or 1) as queue:
             from engine.submission import prepare
 
-            submission = prepare(self.settings, [Path(task) for task in tasks], model, replay, sandbox)
+            paths = [Path(task) for task in tasks]
+            submission = prepare(self.settings, paths, model, replay, sandbox, approve=approve)
             return submission.commit(self.settings, self.store, queue)
+
+    def run(
+        self,
+        goal: str,
+        *,
+        repo: StrPath | None = None,
+        require: Sequence[str] = (),
+        verify: Sequence[str] = (),
+        setup: Sequence[str] | None = None,
+        approve: bool = False,
+        after: str | None = None,
+        model: str | None = None,
+        replay: StrPath | None = None,
+        sandbox: Sandbox | None = None,
+    ) -> str:
+        """Queue a run on the repository around this folder, or on the result of `after`. Returns its id."""
+        if after is not None and repo:
+            raise InputError("--after goes on in the earlier run's repository. Leave out --repo.")
+        with self._workers_for(1) as queue:
+            from engine.core.events import Options
+            from engine.submission import goal_task, known_sandbox, prepare_follow_up, prepare_run
+
+            task = goal_task(
+                goal, _several(require), _several(verify), None if setup is None else _several(setup)
+            )
+            earlier = None if after is None else self.load(after)
+            usual = earlier.options if earlier else Options()
+            options = Options(
+                model=model or usual.model, sandbox=known_sandbox(sandbox or usual.sandbox), approve=approve
+            )
+            if earlier:
+                submission = prepare_follow_up(self.settings, earlier, task, options, replay)
+            else:
+                submission = prepare_run(self.settings, task, repo, options, replay)
+            return submission.commit(self.settings, self.store, queue)[0]
 
     def review(
         self,
@@ -162,14 +199,23 @@ class Client:
             name=branch,
             submitted=self.store.entries(loaded.id)[0].at,
             message=partial(message, loaded),
+            earlier=[workspace.open(start.snapshot) for start in workspace.base.starts],
         )
 
     def undo(self, run: str) -> tuple[str, ...]:
         """Take an apply out of the checkout, keeping later edits. Returns the paths that changed."""
-        from engine.workspace.applying import undo
+        from engine.workspace.applying import is_applied, undo
 
-        loaded = self.load(run)
-        return undo(self.workspace(loaded).base.path, self.settings.home.resolve(), loaded.id)
+        loaded, home = self.load(run), self.settings.home.resolve()
+        applied = [each.run_id for each in self.runs() if is_applied(home, each.run_id)]
+        # The newest come first, and only a newer run can stand on this one.
+        for later in map(self.load, applied[: applied.index(loaded.id)] if loaded.id in applied else ()):
+            if later.base and any(start.run_id == loaded.id for start in later.base.starts):
+                raise InputError(
+                    f"Nothing was undone: run {later.id} builds on this one, and is applied too. "
+                    f"First: engine undo {later.id}"
+                )
+        return undo(self.workspace(loaded).base.path, home, loaded.id)
 
     def answer(self, run: str, text: str) -> RunView:
         """Add the text as a requirement. A blocked run goes on; a live one plans again at its next step."""
@@ -194,19 +240,23 @@ class Client:
         network: bool = False,
         env: Sequence[str] = (),
         paths: Sequence[StrPath] = (),
+        setup: Sequence[str] | None = None,
+        verify: Sequence[str] = (),
         model: str | None = None,
         sandbox: Sandbox | None = None,
     ) -> RunView:
         """Give a blocked run a fresh allowance, or a live one whose workers are gone new workers."""
         from engine.core import steering
         from engine.core.task import Access
+        from engine.files.task import stopping_at_a_failure
         from engine.submission import known_sandbox
 
         loaded = self.load(run)
         dismiss, write_scope = _several(dismiss), _several(write_scope)
         folders = tuple(str(Path(path).resolve()) for path in _several(paths))
         access = Access(network=network, env=_several(env), paths=folders)
-        if loaded.live and not (dismiss or waive or write_scope or access.granted or model or sandbox):
+        changes = (dismiss, waive, write_scope, access.granted, setup is not None, verify, model, sandbox)
+        if loaded.live and not any(changes):
             if not self.store.served(loaded.id):
                 self._require_models(loaded.task.kind, loaded.options)
                 self.store.adopt(loaded.id, self._queue_for(1))
@@ -222,6 +272,8 @@ class Client:
                 write_scope=write_scope,
                 access=access,
                 options=options,
+                setup=None if setup is None else stopping_at_a_failure(_several(setup)),
+                verify=stopping_at_a_failure(_several(verify)),
             )
 
         resumed = self._steer(loaded.but(options=options), act)

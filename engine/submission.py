@@ -1,17 +1,20 @@
 """From tasks to queued runs. Whatever can be refused is refused before any run is queued."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
+from engine.core.earlier import Earlier
 from engine.core.events import Options, Submitted
 from engine.core.kinds import KINDS
 from engine.core.ports import Blobs
 from engine.core.sandboxes import Sandbox
-from engine.core.task import KindName, Task
+from engine.core.task import DEFAULTS_FILE, KindName, Task
 from engine.errors import InputError
-from engine.files.task import LoadedTask, load_task, stopping_at_a_failure
+from engine.files.starter import guess_test_command
+from engine.files.task import LoadedTask, load_task, stopping_at_a_failure, with_defaults_of
 from engine.llm import require_model
 from engine.llm.replay import read_script
 from engine.llm.setup import why_unusable
@@ -53,14 +56,24 @@ class Submission(NamedTuple):
     script: bytes | None
     capture: Capture | None = None
     """In place of the kind's own."""
+    earlier: Earlier | None = None
 
     def commit(self, settings: Settings, store: "Store", queue: str) -> list[str]:
         prepared = []
-        for task, user_plan in self.tasks:
+        for task, user_plan, from_defaults, verify_guessed in self.tasks:
             run_id = store.new_run_id()
             blobs = store.blobs(run_id)
             options = self.options.but(replay=blobs.put(self.script) if self.script else None)
-            event = Submitted(run_id=run_id, task=task, base=None, options=options, user_plan=user_plan)
+            event = Submitted(
+                run_id=run_id,
+                task=task,
+                base=None,
+                options=options.but(approve=options.approve and KINDS[task.kind].table.steerable),
+                user_plan=user_plan,
+                earlier=self.earlier,
+                from_defaults=from_defaults,
+                verify_guessed=verify_guessed,
+            )
             capture = self.capture or _CAPTURES.get(task.kind)
             prepared.append((capture(event, settings.home, blobs) if capture else event, blobs))
         for event, blobs in prepared:
@@ -74,11 +87,77 @@ def prepare(
     model: str | None,
     replay: StrPath | None,
     sandbox: Sandbox,
+    *,
+    approve: bool = False,
 ) -> Submission:
     if not paths:
         raise InputError("Name at least one task file. `engine init` writes one.")
-    options = Options(model=model, sandbox=known_sandbox(sandbox))
+    options = Options(model=model, sandbox=known_sandbox(sandbox), approve=approve)
     return checked(settings, [load_task(path) for path in paths], options, replay)
+
+
+def typed_task(goal: str, require: Sequence[str], verify: Sequence[str], setup: Sequence[str] | None) -> Task:
+    """Only what was given is set, so that the rest can be taken from elsewhere."""
+    for name, texts in (("require", require), ("verify", verify)):
+        if not all(text.strip() for text in texts):
+            raise InputError(f"--{name} is empty. Fill it in, or leave it out.")
+    for text in (goal, *require, *verify, *(setup or ())):
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError(f"{text!r} is not valid UTF-8.")
+    task = Task(goal=goal.strip(), requirements=tuple(require))
+    if verify:
+        task = task.but(verify=stopping_at_a_failure(tuple(verify)))
+    return task if setup is None else task.but(setup=stopping_at_a_failure(tuple(filter(str.strip, setup))))
+
+
+def goal_task(goal: str, require: Sequence[str], verify: Sequence[str], setup: Sequence[str] | None) -> Task:
+    task = typed_task(goal, require, verify, setup)
+    if not task.goal:
+        raise InputError("The goal is empty. Say what should be true when the run is done.")
+    return task.but(requirements=(task.goal, *require) if require else ())
+
+
+def prepare_run(
+    settings: Settings, task: Task, repo: StrPath | None, options: Options, replay: StrPath | None
+) -> Submission:
+    from engine.workspace.git import Repository
+
+    if repo:
+        root = Path(repo).expanduser().resolve()
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Name the project's own folder.")
+    elif repository := Repository.around(Path.cwd()):
+        root = repository.top
+    else:
+        raise InputError(
+            f"{Path.cwd()} is not in a git repository. Go to your project, or name it with --repo."
+        )
+    task, taken = with_defaults_of(root, task.but(repo=str(root)))
+    if guessed := not task.verify:
+        if not (guess := guess_test_command(root)):
+            raise InputError(
+                f"No test command was found in {root}. Name one with --verify, or in {DEFAULTS_FILE}."
+            )
+        task = task.but(verify=(guess,))
+    return checked(settings, [LoadedTask(task, None, taken, guessed)], options, replay)
+
+
+def prepare_follow_up(
+    settings: Settings, earlier: "Run", asked: Task, options: Options, replay: StrPath | None
+) -> Submission:
+    from engine.follow_up import follow_up_task, what_stands
+    from engine.workspace.base import open_base
+    from engine.workspace.lineage import base_after
+    from engine.workspace.snapshots import Snapshot
+
+    def on_the_result(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
+        if not earlier.base:
+            return event
+        result = Snapshot(open_base(earlier.base, home.resolve(), blobs), blobs, earlier.snapshot)
+        return event.but(base=base_after(earlier.id, earlier.base, result, home.resolve(), blobs))
+
+    submission = checked(settings, [LoadedTask(follow_up_task(earlier, asked), None)], options, replay)
+    return submission._replace(capture=on_the_result, earlier=what_stands(earlier))
 
 
 def review_task(
@@ -92,19 +171,12 @@ def review_task(
     """Its goal is left empty, to be taken from the first requirement once those are known."""
     from engine.review.revisions import repository_around
 
-    for name, texts in (("require", require), ("verify", verify), ("setup", setup)):
-        if not all(text.strip() for text in texts):
-            raise InputError(f"--{name} is empty. Fill it in, or leave it out.")
+    if not all(text.strip() for text in setup):
+        raise InputError("--setup is empty. Fill it in, or leave it out.")
+    task = typed_task("", require, verify, setup or None)
     top = repository_around(repo or ".").top
-    task = Task(
-        goal="",
-        kind="review",
-        repo=str(Path(repo).expanduser().resolve() if repo else top),
-        base=base,
-        head=change,
-        requirements=tuple(require),
-        verify=stopping_at_a_failure(tuple(verify)),
-        setup=stopping_at_a_failure(tuple(setup)),
+    task = task.but(
+        kind="review", repo=str(Path(repo).expanduser().resolve() if repo else top), base=base, head=change
     )
     return LoadedTask(task, None)
 

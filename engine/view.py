@@ -31,6 +31,8 @@ class RunView(Frozen):
     """Why a blocked run is blocked, as a name that programs can rely on."""
     kind: KindName
     goal: str
+    title: str
+    """The goal in one short line."""
     requirements: tuple[Requirement, ...]
     question: str | None
     resume_packet: ResumePacket | None
@@ -59,6 +61,7 @@ class RunView(Frozen):
             cause=run.block.cause if run.block else None,
             kind=run.task.kind,
             goal=run.task.goal,
+            title=run.task.title,
             requirements=run.requirements,
             question=run.block.question if run.block else None,
             resume_packet=run.block.packet if run.block else None,

@@ -16,7 +16,7 @@ from engine.errors import Halt
 from engine.llm.replies import UnusableReply, parse
 from engine.llm.shapes import sketch
 from states.conventions import conventions
-from states.prompts import opening
+from states.prompts import opening, render
 from states.tools import Tools
 
 R = TypeVar("R", bound=BaseModel)
@@ -63,6 +63,9 @@ class Conversation(Generic[R]):
         """From the prompt, with nothing of what was said before."""
         system, user = self.role.opening(**variables)
         text = f"{system.text}\n\n{conventions(self.tools, self.role.model)}".strip()
+        if earlier := self.tools.run.earlier:
+            background = render("earlier", earlier=earlier, room=self.tools.room(self.role.model, 0.1, 4000))
+            user = user.but(text=f"{background}\n\n{user.text}")
         self._messages = [system.but(text=text), user]
 
     def tell(self, *parts: str) -> None:

@@ -13,7 +13,7 @@ from engine.api import Client
 from engine.cli.output import MARGIN, is_terminal, out, say, write
 from engine.cli.summary import summary
 from engine.core.run import Run
-from engine.present import story
+from engine.present import choices, story
 from engine.present.dossier import Dossier
 from engine.present.text import BLANK, Row
 from engine.store.log import Entry
@@ -24,6 +24,8 @@ AT_ONCE = 12
 """How many runs are followed together. Workers take the oldest first, and so does this."""
 
 _ROUND_SECONDS = 0.5
+_VERDICTS = {"y": True, "yes": True, "ok": True, "n": False, "no": False}
+"""Any other word on a plan is a correction."""
 
 
 def see_through(
@@ -36,6 +38,12 @@ def see_through(
     with _leaving_on_interrupt(run_ids):
         codes = {exit_code(_conclude(each, as_json=as_json)) for each in _follow(client, run_ids, after)}
     raise typer.Exit(1 if 1 in codes else max(codes))
+
+
+def tell_choices(client: Client, run_ids: Sequence[str]) -> None:
+    """Say once what the runs were given that the user did not type."""
+    for rows in dict.fromkeys(tuple(choices.rows(client.load(run_id))) for run_id in run_ids):
+        write(rows, sys.stderr)
 
 
 def quietly(client: Client, run_id: str) -> Dossier:
@@ -132,20 +140,32 @@ def _conclude(dossier: Dossier, *, as_json: bool) -> Run:
         client, run = dossier.client, dossier.run
         write([BLANK], sys.stderr)
         write(summary(dossier, history=False, changes=is_terminal(sys.stdout)))
-        if not (run.block and run.block.question and (answer := _ask(run.id, run.block.question))):
+        if run.awaits_approval:
+            answer = _ask(
+                run.id, "Go on with this plan?", "Type yes or a correction, or Enter to decide later: "
+            )
+        elif run.block and run.block.question:
+            answer = _ask(run.id, run.block.question, "Your answer, or Enter to leave the run blocked: ")
+        else:
             return run
-        client.answer(run.id, answer)
+        verdict = _VERDICTS.get((answer or "").lower().rstrip(".!")) if run.awaits_approval else None
+        if not answer or verdict is False:
+            return run
+        if verdict:
+            client.resume(run.id)
+        else:
+            client.answer(run.id, answer)
         [dossier] = _follow(client, [run.id], run.seq)
 
 
-def _ask(run_id: str, question: str) -> str | None:
+def _ask(run_id: str, question: str, prompt: str) -> str | None:
     streams = (sys.stdin, sys.stdout, sys.stderr)
     if not (all(stream and stream.isatty() for stream in streams) and _in_foreground()):
         return None
     write([BLANK, Row(None, question, ink="strong")])
     sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        return input("Your answer, or Enter to leave the run blocked: ").strip()
+        return input(prompt).strip()
     except (EOFError, OSError):
         return None
     except KeyboardInterrupt:

@@ -83,13 +83,16 @@ def gc(
     """Free the disk space of workspaces that no run needs. Runs are deleted only on request."""
     from engine.present import words
     from engine.workspace import collect_garbage
+    from engine.workspace.applying import forget
 
     client = engine.Client()
     removed = 0
     if older_than is not None:
         ended = (run for run in client.runs() if run.status in ("done", "failed", "cancelled"))
         cutoff = time.time() - older_than * _DAY
-        removed = client.store.remove([run.run_id for run in ended if run.updated_at <= cutoff])
+        old = [run.run_id for run in ended if run.updated_at <= cutoff]
+        removed = client.store.remove(old)
+        forget(client.settings.home, set(old) - {run.run_id for run in client.runs()})
     kept = [client.load(run.run_id) for run in client.runs()]
     bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
     freed = collect_garbage(client.settings.home, bases, live)

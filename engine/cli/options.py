@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,7 +29,7 @@ def _run_names(incomplete: str) -> list[tuple[str, str]]:
             runs = client.runs(_COMPLETED_RUNS)
             # Shells evaluate the descriptions, so only harmless characters of a goal go into them.
             names += [
-                (run.run_id, f"{run.status}, {_UNSAFE.sub('', one_line(run.goal))[:60]}") for run in runs
+                (run.run_id, f"{run.status}, {_UNSAFE.sub('', one_line(run.title))[:60]}") for run in runs
             ]
     return [(name, about) for name, about in names if name.startswith(incomplete)]
 
@@ -46,6 +47,15 @@ Sandbox = Annotated[
     sandboxes.Sandbox | None,
     typer.Option(help="With `none`, commands run with all of your rights."),
 ]
+Approve = Annotated[
+    bool, typer.Option("--approve", help="Stop at the probed plan, for a yes or a correction.")
+]
+Record = Annotated[Path | None, typer.Option(help="Save the model's replies as a script.")]
+Replay = Annotated[Path | None, typer.Option(help="Take the model's replies from a script.")]
+
+
+def texts(metavar: str, about: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=f"{about} May be repeated.")  # type: ignore[no-any-return]
 
 
 def as_typed(argument: str) -> str:

@@ -38,7 +38,7 @@ def list_runs(as_json: Json = False) -> None:
     for run, scripted in runs:
         label = f"{run.run_id}  {run.status:9}"
         figures = f"{words.ago(run.submitted_at):>10}  {words.count(run.tokens, 'token'):>14}"
-        text = f"{figures}  {'(scripted) ' * scripted}{one_line(run.goal)}"
+        text = f"{figures}  {'(scripted) ' * scripted}{one_line(run.title)}"
         if is_terminal(sys.stdout) and len(text) > (
             room := shutil.get_terminal_size().columns - len(label) - 1
         ):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import engine
-from engine.cli.options import Detach, Model, RunName, Sandbox, as_typed, group
+from engine.cli.options import Detach, Model, Replay, RunName, Sandbox, as_typed, group, texts
 from engine.cli.output import out, say, write
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import InputError
@@ -22,10 +22,6 @@ _BY_SUFFIX: dict[str, Format] = {".json": "json", ".md": "markdown", ".sarif": "
 commands, command = group("Review")
 
 
-def _texts(metavar: str, about: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, help=f"{about} May be repeated.")  # type: ignore[no-any-return]
-
-
 @command()
 def review(
     change: Annotated[
@@ -34,16 +30,16 @@ def review(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")
     ] = None,
-    require: Annotated[list[str] | None, _texts("TEXT", "What to ask, in place of commit messages.")] = None,
+    require: Annotated[list[str] | None, texts("TEXT", "What to ask, in place of commit messages.")] = None,
     require_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Requirements, one to a paragraph or list item.")
     ] = None,
-    verify: Annotated[list[str] | None, _texts("COMMAND", "Runs the tests. Default: a guess.")] = None,
-    setup: Annotated[list[str] | None, _texts("COMMAND", "Installs dependencies, with the network.")] = None,
+    verify: Annotated[list[str] | None, texts("COMMAND", "Runs the tests. Default: a guess.")] = None,
+    setup: Annotated[list[str] | None, texts("COMMAND", "Installs dependencies, with the network.")] = None,
     no_model: Annotated[bool, typer.Option("--no-model", help="Only what tests can tell. No key.")] = False,
     fix: Annotated[bool, typer.Option("--fix", help="Then start a run that mends what was found.")] = False,
     form: Annotated[Format, typer.Option("--format", help="What to print.")] = "text",
-    output: Annotated[list[Path] | None, _texts("FILE", "Also write a .md, .sarif or .json file.")] = None,
+    output: Annotated[list[Path] | None, texts("FILE", "Also write a .md, .sarif or .json file.")] = None,
     repo: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="The project. Default: the repository's top.")
     ] = None,
@@ -51,7 +47,7 @@ def review(
         str | None, typer.Option("--run", metavar="RUN", help="Take up this review, and start none.")
     ] = None,
     model: Model = None,
-    replay: Annotated[Path | None, typer.Option(help="Take the model's replies from a script.")] = None,
+    replay: Replay = None,
     sandbox: Sandbox = None,
     detach: Detach = False,
 ) -> None:
@@ -87,6 +83,7 @@ def review(
 
     from engine.cli import follow
 
+    follow.tell_choices(client, [run_id])
     if detach:
         follow.see_through(client, [run_id], detach=True, as_json=form == "json")
     dossier = follow.quietly(client, run_id)

@@ -1,49 +1,141 @@
-"""Commands that start a run: submit, validate and init."""
+"""Commands that start a run: run, submit, validate and init."""
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import engine
-from engine.cli.options import Detach, Json, Model, Sandbox, as_typed, group
+from engine.cli.options import Approve, Detach, Json, Model, Record, Replay, Sandbox, as_typed, group, texts
 from engine.cli.output import out, say
-from engine.core.sandboxes import DEFAULT_SANDBOX
+from engine.core import sandboxes
 from engine.errors import InputError
 
 commands, command = group("Run")
 
 
 @command()
-def submit(
-    tasks: Annotated[list[Path], typer.Argument(metavar="TASK...", help="Task files.")],
+def run(
+    goal: Annotated[
+        str | None, typer.Argument(help="What should be true when it is done. `-` reads standard input.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", metavar="FILE", help="Read the goal from a file.")
+    ] = None,
+    require: Annotated[list[str] | None, texts("TEXT", "A requirement besides the goal.")] = None,
+    verify: Annotated[
+        list[str] | None, texts("COMMAND", "Runs the tests. Default: engine.yaml's, or a guess.")
+    ] = None,
+    setup: Annotated[
+        list[str] | None, texts("COMMAND", "Installs dependencies, with the network. '' for none.")
+    ] = None,
+    approve: Approve = False,
+    after: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Go on from a finished run's result.")
+    ] = None,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The project. Default: the repository's top.")
+    ] = None,
     detach: Detach = False,
     as_json: Json = False,
     model: Model = None,
-    record: Annotated[Path | None, typer.Option(help="Save the model's replies as a script.")] = None,
-    replay: Annotated[Path | None, typer.Option(help="Take the model's replies from a script.")] = None,
+    record: Record = None,
+    replay: Replay = None,
+    sandbox: Sandbox = None,
+) -> None:
+    """Reach a goal in the repository around this folder, with no task file."""
+    if record:
+        _check_recording(record, alone=not detach)
+    text, client = _goal(goal, file), engine.Client()
+
+    def queue(sandbox: sandboxes.Sandbox | None) -> list[str]:
+        run_id = client.run(
+            text,
+            repo=repo,
+            require=[*map(as_typed, require or ())],
+            verify=[*map(as_typed, verify or ())],
+            setup=[*map(as_typed, setup)] if setup else None,
+            approve=approve,
+            after=after,
+            model=model,
+            replay=replay,
+            sandbox=sandbox,
+        )
+        return [run_id]
+
+    _see_through(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
+
+
+@command()
+def submit(
+    tasks: Annotated[list[Path], typer.Argument(metavar="TASK...", help="Task files.")],
+    approve: Approve = False,
+    detach: Detach = False,
+    as_json: Json = False,
+    model: Model = None,
+    record: Record = None,
+    replay: Replay = None,
     sandbox: Sandbox = None,
 ) -> None:
     """Run tasks, and follow them to their end."""
-    from engine.submission import NoSandbox
-
     if record:
         _check_recording(record, alone=len(tasks) == 1 and not detach)
     client = engine.Client()
+
+    def queue(sandbox: sandboxes.Sandbox | None) -> list[str]:
+        sandbox = sandbox or sandboxes.DEFAULT_SANDBOX
+        return client.submit(*tasks, model=model, replay=replay, sandbox=sandbox, approve=approve)
+
+    _see_through(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
+
+
+def _goal(argument: str | None, file: Path | None) -> str:
+    from engine.files.text import read_text, text_of
+    from engine.files.tree import MAX_BYTES
+
+    if file and argument is not None:
+        raise InputError("Give the goal as an argument or with --file, not both. --require adds to it.")
+    if file and str(file) != "-":
+        return read_text(file, MAX_BYTES)
+    if argument is not None and argument != "-":
+        if argument.endswith((".yaml", ".yml", ".json", ".md", ".txt")) and os.path.isfile(argument):  # noqa: PTH113
+            raise InputError(
+                f"{argument} is a file. `engine submit` runs a task file, and --file reads a goal."
+            )
+        return as_typed(argument)
+    if sys.stdin.isatty():
+        if not (argument or file):
+            raise InputError('Give a goal: engine run "what should be true", or --file FILE, or pipe it in.')
+        say("Type or paste the goal, and end it with Ctrl-D.")
+    return text_of(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input", MAX_BYTES)
+
+
+def _queued(
+    queue: Callable[[sandboxes.Sandbox | None], list[str]], sandbox: sandboxes.Sandbox | None
+) -> list[str]:
+    """Where commands cannot be confined, someone at a terminal may choose to go on without."""
+    from engine.submission import NoSandbox
+
     try:
-        run_ids = client.submit(*tasks, model=model, replay=replay, sandbox=sandbox or DEFAULT_SANDBOX)
+        return queue(sandbox)
     except NoSandbox as problem:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
         say(str(problem))
         if not typer.confirm("Run without a sandbox?", err=True):
             raise typer.Exit(2) from None
-        run_ids = client.submit(*tasks, model=model, replay=replay, sandbox="none")
+        return queue("none")
 
-    from engine.cli.follow import see_through
 
+def _see_through(
+    client: "engine.Client", run_ids: list[str], record: Path | None, *, detach: bool, as_json: bool
+) -> None:
+    from engine.cli.follow import see_through, tell_choices
+
+    tell_choices(client, run_ids)
     for warning in client.store.warnings():
         say(f"warning: {warning}")
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli.options import Detach, Json, Model, RunName, Sandbox, as_typed, group
+from engine.cli.options import Detach, Json, Model, RunName, Sandbox, as_typed, group, texts
 from engine.cli.output import out, say
 
 commands, command = group("Steer")
@@ -19,12 +19,14 @@ def answer(
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:
-    """Answer a blocked run, and let it go on."""
+    """Answer a blocked run, correct a plan that waits for you, or steer a live run."""
     from engine.cli.follow import see_through
 
     client = engine.Client()
     before = client.load(run)
     client.answer(before.id, as_typed(text))
+    if before.live:
+        say(f"Run {before.id} is at work. Your words take effect at its next step, through a new plan.")
     see_through(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
 
 
@@ -39,12 +41,14 @@ def resume(
     network: Annotated[bool, typer.Option("--network", help="Let commands use the network.")] = False,
     env: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Give commands a variable.")] = None,
     path: Annotated[list[Path] | None, typer.Option(exists=True, help="Let commands use a path.")] = None,
+    setup: Annotated[list[str] | None, texts("COMMAND", "In place of the task's setup. '' for none.")] = None,
+    verify: Annotated[list[str] | None, texts("COMMAND", "In place of the task's verify.")] = None,
     model: Model = None,
     sandbox: Sandbox = None,
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:
-    """Give a blocked run a fresh allowance, or bring new workers to a run that has lost its own."""
+    """Approve a plan, give a blocked run a fresh allowance, or bring workers to a run that has none."""
     from engine.cli.follow import see_through
 
     client = engine.Client()
@@ -57,6 +61,8 @@ def resume(
         network=network,
         env=env or (),
         paths=path or (),
+        setup=[*map(as_typed, setup)] if setup else None,
+        verify=[*map(as_typed, verify or ())],
         model=model,
         sandbox=sandbox,
     )

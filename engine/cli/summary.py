@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from engine.core.probe.ledger import Finding
 from engine.core.snapshot import CommandResult
-from engine.present import plans, review, words
+from engine.present import approval, plans, review, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.kinds import VIEWS
 from engine.present.text import BLANK, STATUS_TONES, Row, one_line
@@ -27,6 +27,8 @@ def summary(dossier: Dossier, *, history: bool = True, changes: bool = True) -> 
     yield BLANK
     if history:
         yield from _history(dossier)
+    if run.awaits_approval:
+        yield from approval.rows(run)
     if changes:
         yield from _changes(dossier)
     yield from VIEWS[run.task.kind].rows(run)
@@ -79,12 +81,12 @@ def _command(label: str, result: CommandResult) -> Iterator[Row]:
 
 def _history(dossier: Dossier) -> Iterator[Row]:
     run = dossier.run
-    yield Row("goal", run.task.goal.strip(), ink="strong")
+    yield Row("goal", run.task.title, ink="strong")
     if run.live:
         yield Row("state", f"{run.state}, {plans.position(run)}")
     if dossier.unserved:
         yield Row("waiting", dossier.unserved, "warn")
-    if run.plans:
+    if run.plans and not run.awaits_approval:
         rejected = ", rejected" * (run.plan.plan_version in run.rejected)
         yield Row(
             "plan", f"v{run.plan.plan_version} ({plans.origin(run.plan)}{rejected}): {run.plan.approach}"

@@ -8,6 +8,7 @@ from engine.core.chat import Reply, Role, Speaker
 from engine.core.code.plan import ContextPack, Plan
 from engine.core.code.results import Report
 from engine.core.code.verification import Verification
+from engine.core.earlier import Earlier
 from engine.core.frozen import Frozen
 from engine.core.machine import State, Trigger
 from engine.core.probe.claim import Claim
@@ -48,6 +49,10 @@ class Submitted(Frozen):
     """For a review of a change that was taken from git."""
     dismissed_before: tuple[str, ...] = ()
     """For a review, the fingerprints of findings that are not to be raised again."""
+    earlier: Earlier | None = None
+    from_defaults: tuple[str, ...] = ()
+    """The task's keys that were taken from the repository's file of defaults."""
+    verify_guessed: bool = False
 
 
 class Moved(Frozen):

@@ -8,7 +8,7 @@ from engine.core.kinds import KINDS
 from engine.core.machine import BLOCKED, Trigger
 from engine.core.probe.ledger import Gate, Issue, Status
 from engine.core.research.events import LookedUp
-from engine.core.run import Run, Spent, Work
+from engine.core.run import Progress, Run, Spent, Work
 from engine.core.task import Requirement
 from engine.errors import IllegalMove
 
@@ -36,6 +36,10 @@ def start(event: e.Submitted) -> Run:
         requirements=event.task.numbered_requirements(),
         reviewed=event.reviewed,
         dismissed_before=frozenset(event.dismissed_before),
+        earlier=event.earlier,
+        from_defaults=event.from_defaults,
+        verify_guessed=event.verify_guessed,
+        progress=Progress(reproductions=event.earlier.duties if event.earlier else ()),
     )
 
 

@@ -10,6 +10,13 @@ SnapshotId = str
 BASE: Final[SnapshotId] = "base"
 
 
+class Start(Frozen):
+    """The tree that an earlier run started from, as a snapshot of a later run's base."""
+
+    run_id: str
+    snapshot: SnapshotId
+
+
 class Base(Frozen):
     """The user's tree as it stood at submission, and how a worker finds it."""
 
@@ -22,6 +29,10 @@ class Base(Frozen):
     commit: str | None = None
     recipe: str | None = None
     """The blob that says how the tree differs from `commit`, unless that is too much to store."""
+    head: str | None = None
+    """The commit that was checked out. `commit` is the latest that other machines can fetch."""
+    starts: tuple[Start, ...] = ()
+    """For a follow-up, of each run whose work the tree holds, the oldest first."""
 
 
 class Replace(Frozen):

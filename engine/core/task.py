@@ -5,8 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from engine.core.frozen import Frozen
+from engine.core.title import title_of
 
 KindName = Literal["code", "research", "review"]
+
+DEFAULTS_FILE = "engine.yaml"
+"""At a repository's root, with the defaults of its tasks."""
 
 
 class Requirement(Frozen):
@@ -92,6 +96,11 @@ class Task(Frozen):
         default=Access(), description="The same, for a planner's or critic's commands."
     )
     budget: Budget = Budget()
+
+    @property
+    def title(self) -> str:
+        """The goal in one short line."""
+        return title_of(self.goal)
 
     def numbered_requirements(self) -> tuple[Requirement, ...]:
         texts = self.requirements or (self.goal,)

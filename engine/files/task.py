@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from engine.core.code.scope import slip_in
 from engine.core.kinds import KINDS
-from engine.core.task import Task
+from engine.core.task import DEFAULTS_FILE, Access, Task
 from engine.errors import InputError
+from engine.files.defaults import read_defaults, with_defaults
 from engine.files.documents import Document, Place, suggest
 from engine.files.text import read_text
 from engine.files.tree import MAX_BYTES, QUOTE_IT
@@ -22,6 +23,8 @@ _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 class LoadedTask(NamedTuple):
     task: Task
     user_plan: str | None
+    from_defaults: tuple[str, ...] = ()
+    verify_guessed: bool = False
 
 
 def load_task(path: Path) -> LoadedTask:
@@ -29,26 +32,68 @@ def load_task(path: Path) -> LoadedTask:
     task = document.read(Task, ignore=["probe_ledger"])  # `engine probe --write` leaves one there.
     # A pipe has no folder of its own.
     folder = path.absolute().parent if path.is_file() else Path.cwd()
+    repo, taken = _repo(task.repo, folder, document), tuple[str, ...]()
+    # A review reads them from its base. A task file may itself have that name.
+    if (
+        task.kind == "code"
+        and not _GIT_URL.match(repo)
+        and _locate(DEFAULTS_FILE, Path(repo)) != path.resolve()
+    ):
+        task, taken = with_defaults_of(Path(repo), task)
     _check_texts(task, document)
     _check_research(task, document)
-    check_globs(task.write_scope, "write_scope", document)
-    check_globs(task.sensitive, "sensitive", document)
-    paths = enumerate(task.access.paths)
-    task = task.but(
-        repo=_repo(task.repo, folder, document),
-        verify=stopping_at_a_failure(task.verify),
-        setup=stopping_at_a_failure(task.setup),
+    task = _with_checked_settings(task, document).but(
+        repo=repo,
         sources=tuple(
             each if _WEB_URL.match(each) else str(_existing(each, folder, ("sources", at), document))
             for at, each in enumerate(task.sources)
         ),
-        access=task.access.but(
-            paths=tuple(str(_existing(each, folder, ("access", "paths", at), document)) for at, each in paths)
-        ),
+        access=_access(task.access, "access", folder, document),
+        probe_access=_access(task.probe_access, "probe_access", folder, document),
     )
     user_plan = _plan(task.plan, folder, document) if task.plan is not None else None
     document.finish()
-    return LoadedTask(task, user_plan)
+    return LoadedTask(task, user_plan, taken)
+
+
+def with_defaults_of(root: Path, task: Task) -> tuple[Task, tuple[str, ...]]:
+    """The task with what it leaves open taken from the repository's file, and the keys so taken."""
+    path = root / DEFAULTS_FILE
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own test raises on a name that is too long)
+        return task, ()
+    return with_defaults(task, load_defaults(read_text(path, MAX_BYTES), str(path)))
+
+
+def load_defaults(text: str, name: str) -> Task:
+    document = Document(text, name, PROSE)
+    defaults = _with_checked_settings(read_defaults(document), document)
+    document.finish()
+    return defaults
+
+
+def _with_checked_settings(task: Task, document: Document) -> Task:
+    """For the keys that a task shares with the defaults. One that the file lacks stays unset."""
+    check_globs(task.write_scope, "write_scope", document)
+    check_globs(task.sensitive, "sensitive", document)
+    commands = {key: getattr(task, key) for key in ("verify", "setup") if key in task.model_fields_set}
+    for key, texts in commands.items():
+        for index, text in enumerate(texts):
+            if not text:
+                document.complain((key, index), "is empty.")
+            elif text.startswith("-"):
+                cause = "starts with a dash. A list item needs a space after its dash. For [ a shell test ]:"
+                document.complain((key, index), f"{cause} {QUOTE_IT}")
+    return task.but(**{key: stopping_at_a_failure(texts) for key, texts in commands.items()})
+
+
+def _access(access: Access, key: str, folder: Path, document: Document) -> Access:
+    for index, name in enumerate(access.env):
+        if not (name.isascii() and name.isidentifier()):
+            document.complain(
+                (key, "env", index), "must be the name of one variable, with no $ and no value."
+            )
+    paths = (_existing(each, folder, (key, "paths", at), document) for at, each in enumerate(access.paths))
+    return access.but(paths=tuple(map(str, paths)))
 
 
 def _check_texts(task: Task, document: Document) -> None:
@@ -64,17 +109,9 @@ def _check_texts(task: Task, document: Document) -> None:
     for key, why in kind.unused_keys.items():
         if getattr(task, key):
             document.complain((key,), why)
-    for key, texts in (("requirements", task.requirements), ("verify", task.verify), ("setup", task.setup)):
-        for index, text in enumerate(texts):
-            if not text:
-                document.complain((key, index), "is empty.")
-            elif key != "requirements" and text.startswith("-"):
-                cause = "starts with a dash. A list item needs a space after its dash. For [ a shell test ]:"
-                document.complain((key, index), f"{cause} {QUOTE_IT}")
-    for index, name in enumerate(task.access.env):
-        if not (name.isascii() and name.isidentifier()):
-            cause = "must be the name of one variable, with no $ and no value."
-            document.complain(("access", "env", index), cause)
+    for index, text in enumerate(task.requirements):
+        if not text:
+            document.complain(("requirements", index), "is empty.")
 
 
 def _check_research(task: Task, document: Document) -> None:

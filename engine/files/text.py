@@ -102,10 +102,15 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"{path}: this is a folder, not a file.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    return text_of(data, str(path), max_bytes)
+
+
+def text_of(data: bytes, name: str, max_bytes: int = MAX_BYTES) -> str:
+    """As `read_text`, for a file that has been read."""
     if len(data) > max_bytes:
-        raise InputError(f"{path}: the file is over the limit of {max_bytes // 1024:,} KiB.")
+        raise InputError(f"{name}: the file is over the limit of {max_bytes // 1024:,} KiB.")
     if (text := plain_text(data)) is None:
-        raise InputError(f"{path}: this is not text in an encoding that can be recognised. Save it as UTF-8.")
+        raise InputError(f"{name}: this is not text in an encoding that can be recognised. Save it as UTF-8.")
     return text
 
 

@@ -54,6 +54,11 @@ def dismissible(run: Run) -> list[str]:
 def _unblock(run: Run) -> Iterator[Step]:
     resume, issues = f"engine resume {run.id}", [issue.finding for issue in run.issues]
     answer = f'engine answer {run.id} "..."'
+    if run.awaits_approval:
+        yield Step(resume, "approve the plan")
+        yield Step(answer, "correct the plan")
+        yield Step(f"engine cancel {run.id}", "end the run")
+        return
     if asked := run.block and run.block.question:
         yield Step(answer, "answer the question")
     if paths := dict.fromkeys(filter(None, map(_refused_path, issues))):

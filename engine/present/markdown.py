@@ -96,7 +96,9 @@ def _problem(problem: Problem) -> Iterator[str]:
 
 def _result(dossier: Dossier) -> Iterator[str]:
     run = dossier.run
-    yield f"# {text(run.task.goal)}"
+    yield f"# {text(run.task.title)}"
+    if run.task.title != run.task.goal and all(each.text != run.task.goal for each in run.requirements):
+        yield text(run.task.goal)  # Otherwise it follows, as a requirement.
     headline, _, more = run.reason.strip().partition("\n")
     unverified = " The changes below are not verified." * (run.status != "done" and bool(dossier.files))
     yield f"**{run.status.capitalize()}.** {text(headline)}{unverified}".rstrip()

@@ -24,7 +24,7 @@ def progress(event: e.Event) -> Iterator[Row]:
             if event.task.verify:
                 yield Row("", one_line(review.tested_with(reviewed, event.task.verify)), ink="quiet")
         case e.Submitted():
-            yield Row("run", f"{event.run_id}: {one_line(event.task.goal)}", ink="strong")
+            yield Row("run", f"{event.run_id}: {one_line(event.task.title)}", ink="strong")
             if event.options.replay:
                 yield Row("", words.SCRIPTED, ink="quiet")
             if KINDS[event.task.kind].has_repository and event.task.sources:

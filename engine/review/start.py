@@ -6,17 +6,24 @@ from engine.core.events import Submitted
 from engine.core.ports import Blobs
 from engine.core.reviewed import Reviewed
 from engine.core.snapshot import BASE
+from engine.core.task import DEFAULTS_FILE, Task
 from engine.errors import EngineError, InputError
+from engine.files.defaults import with_defaults
+from engine.files.entries import join
 from engine.files.starter import guess_test_command, project_python
+from engine.files.task import load_defaults
+from engine.files.text import text_of
+from engine.files.tree import MAX_BYTES
 from engine.review import requirements
 from engine.review.dismissals import dismissed
 from engine.review.revisions import Revisions, find_revisions, repository_around
 from engine.review.trees import take_trees
 from engine.workspace.base import open_base
+from engine.workspace.git import Repository
 
 
 def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
-    """Adds both trees, and what the task leaves open: its goal, its requirements and `verify`."""
+    """Adds both trees, and what the task leaves open: its goal, its requirements and its settings."""
     task, home = event.task, home.resolve()
     repository, root = repository_around(task.repo), Path(task.repo)
     between = find_revisions(repository, task.base, task.head)
@@ -26,6 +33,7 @@ def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
         raise EngineError(f"Could not copy {root} into {home}: {error}") from error
     if head == BASE:
         raise InputError(_nothing_to_review(between, withheld))
+    task, taken = with_defaults(task, _defaults(repository, between, base.subfolder))
     reviewed = Reviewed(
         base=between.base,
         head=between.head,
@@ -51,8 +59,16 @@ def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
         base=base,
         head=head,
         reviewed=reviewed,
+        from_defaults=taken,
         dismissed_before=dismissed(repository, between.base_tip, home),
     )
+
+
+def _defaults(repository: Repository, between: Revisions, subfolder: str) -> Task:
+    """Those of the base's tip, so that a branch chooses none of its own settings."""
+    path = join(subfolder, DEFAULTS_FILE)
+    name, data = f"{between.base}:{path}", repository.ask("cat-file", "blob", f"{between.base_tip}:{path}")
+    return load_defaults(text_of(data, name, MAX_BYTES), name)
 
 
 def _nothing_to_review(between: Revisions, withheld: tuple[str, ...]) -> str:

@@ -17,6 +17,7 @@ from engine.core.machine import State
 from engine.core.ports import Blobs
 from engine.core.run import Run, RunStatus
 from engine.core.task import KindName
+from engine.core.title import title_of
 from engine.errors import EngineError, InputError
 from engine.processes import locks
 from engine.store import embedded, keys, log
@@ -41,6 +42,10 @@ class Summary(NamedTuple):
     submitted_at: float
     updated_at: float
     tokens: int
+
+    @property
+    def title(self) -> str:
+        return title_of(self.goal)
 
 
 def open_store(settings: "Settings") -> "Store":

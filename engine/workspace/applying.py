@@ -1,11 +1,15 @@
 """Bringing a snapshot into the user's checkout, and taking it out again."""
 
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import EngineError, InputError
+from engine.files.entries import read_file
 from engine.workspace.checkout import Checkout
 from engine.workspace.git import is_url
+from engine.workspace.lineage import Stage, reached, touched
 from engine.workspace.merge import Step, merge_into
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.transaction import Journal, locked
@@ -26,11 +30,27 @@ def checkout_at(repo: str) -> Path:
     return Path(repo)
 
 
-def apply(snapshot: Snapshot, repo: str, home: Path, run_id: str) -> Applied:
+def start_of_the_lacking(stages: Sequence[Stage], snapshot: Snapshot, repo: str) -> Snapshot:
+    """The latest of the stages that the checkout has reached in every file."""
+    if len(stages) == 1 or is_url(repo) or not Path(repo).is_dir():
+        return stages[0].tree
+    with tempfile.TemporaryDirectory() as scratch:
+        indexes = [
+            reached(stages, path, lambda path: read_file(Path(repo, path)), Path(scratch))
+            for path in touched(stages, snapshot)
+        ]
+    return stages[min(indexes, default=0)].tree
+
+
+def apply(stages: Sequence[Stage], snapshot: Snapshot, repo: str, home: Path, run_id: str) -> Applied:
     root, journal = checkout_at(repo), Journal.of(home, run_id)
     try:
-        change = {path: Step(snapshot.base.file(path), snapshot.file(path)) for path in snapshot.changes}
         with locked(home, root):
+            change = {}
+            for path in touched(stages, snapshot):
+                stage = stages[reached(stages, path, lambda path: read_file(root / path), journal.scratch)]
+                if stage.tree.entry(path) != snapshot.entry(path):
+                    change[path] = Step(stage.tree.file(path), snapshot.file(path))
             steps, conflicts = merge_into(root, change, journal.scratch)
             if conflicts:
                 raise EngineError(
@@ -46,6 +66,17 @@ def apply(snapshot: Snapshot, repo: str, home: Path, run_id: str) -> Applied:
     except EngineError:  # The changes are in. A file that cannot be read was not there to be verified.
         return Applied(tuple(steps), differs=True)
     return Applied(tuple(steps), now != {path: snapshot.entry(path) for path in snapshot.paths})
+
+
+def is_applied(home: Path, run_id: str) -> bool:
+    return Journal.of(home, run_id).in_force
+
+
+def forget(home: Path, run_ids: Iterable[str]) -> None:
+    """Removes what `undo` would need for these runs."""
+    with locked(home):
+        for run_id in run_ids:
+            Journal.of(home, run_id).forget()
 
 
 def undo(repo: str, home: Path, run_id: str) -> tuple[str, ...]:

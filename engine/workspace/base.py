@@ -125,15 +125,37 @@ def _capture_folder(repo: str, home: Path, blobs: Blobs) -> Base:
 
 
 def base_of(
-    files: Iterable[tuple[str, File]], rules: IgnoreRules, root: Path, commit: str, home: Path, blobs: Blobs
+    files: Iterable[tuple[str, File]],
+    rules: IgnoreRules,
+    root: Path,
+    commit: str | None,
+    home: Path,
+    blobs: Blobs,
 ) -> Base:
     """A base for the folder `root` that has these files, whatever is checked out there."""
     return _described(store_base(files, rules, home), root, commit, home, blobs)
 
 
+def rebased(
+    base: Base,
+    files: Iterable[tuple[str, File]],
+    rules: IgnoreRules,
+    cloned: Mapping[str, Entry],
+    home: Path,
+    blobs: Blobs,
+) -> Base:
+    """As `base_of`, for a base that was taken from a URL, whose commit has the entries `cloned`."""
+    tree = store_base(files, rules, home)
+    return base.but(tree=tree, recipe=_recipe(_in_use(tree, home), cloned, blobs))
+
+
+def _in_use(tree: str, home: Path) -> StoredBase:
+    os.utime(bases_folder(home) / tree)  # Tells the garbage collector.
+    return _load(bases_folder(home) / tree)
+
+
 def _described(tree: str, root: Path, commit: str | None, home: Path, blobs: Blobs) -> Base:
-    os.utime(bases_folder(home) / tree)  # Tells the garbage collector that it is in use.
-    stored = _load(bases_folder(home) / tree)
+    stored = _in_use(tree, home)
     repository, subfolder = Repository.around(root), stored.rules.subfolder
     committed = repository.committed(commit, subfolder) if repository and commit else {}
     return Base(
@@ -143,6 +165,7 @@ def _described(tree: str, root: Path, commit: str | None, home: Path, blobs: Blo
         origin=(repository.origin() or str(repository.top)) if repository and committed else None,
         commit=commit if committed else None,
         recipe=_recipe(stored, committed, blobs),
+        head=repository.commit("HEAD") if repository else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from engine.core.snapshot import Base
@@ -10,6 +10,7 @@ from engine.errors import EngineError, InputError
 from engine.files.entries import Entry, File, folders_of, is_within, join, parents, write_file
 from engine.workspace.applying import Applied, checkout_at
 from engine.workspace.git import SUBMODULE, Repository, git
+from engine.workspace.lineage import merge_base
 from engine.workspace.merge import Conflict, merge_file
 from engine.workspace.snapshots import Snapshot
 from engine.workspace.transaction import locked, scratch_folder
@@ -26,9 +27,19 @@ _STAGING = (
 
 
 def make_branch(
-    snapshot: Snapshot, base: Base, home: Path, *, name: str, submitted: float, message: Callable[[bool], str]
+    snapshot: Snapshot,
+    base: Base,
+    home: Path,
+    *,
+    name: str,
+    submitted: float,
+    message: Callable[[bool], str],
+    earlier: Sequence[Snapshot] = (),
 ) -> Applied:
-    """`message` is told whether the commit differs from the verified tree."""
+    """`message` is told whether the commit differs from the verified tree.
+
+    `earlier` has the trees that a follow-up's earlier runs started from. The commit gets their work too.
+    """
     root = checkout_at(base.path)
     if not (repository := Repository.around(root)):
         raise InputError(f"{root} is not in a git repository, so it can have no branch. Leave out --branch.")
@@ -39,12 +50,16 @@ def make_branch(
             _check_name(repository, name)
             _check_identity(repository)
             index = _Index(repository, start, Path(folder))
-            paths = {join(subfolder, path): path for path in snapshot.changes}
-            before = {full: snapshot.base.file(path) for full, path in paths.items()}
-            merged = _merged(index, before, {full: snapshot.file(path) for full, path in paths.items()})
+            changed = {path for tree in (*earlier, snapshot) for path in tree.changes}
+            paths = {join(subfolder, path): path for path in sorted(changed)}
+            *before, after = (
+                {full: tree.file(path) for full, path in paths.items()}
+                for tree in (*earlier, snapshot.base, snapshot)
+            )
+            merged = _merged(index, before, after)
             if not merged:
                 raise InputError(f"No branch was made: the run changes nothing in commit {start[:10]}.")
-            tree, differs = index.tree(merged), _had_other_work(index, snapshot, subfolder)
+            tree, differs = index.tree(merged), _differs(index, merged, snapshot, subfolder)
             create = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "--no-gpg-sign", "-p", start, tree)
             commit = _git(repository.top, *create, given=message(differs).encode(errors="replace"))
             # The empty old value makes git refuse a branch that has appeared meanwhile.
@@ -103,9 +118,9 @@ class _Index:
 
 
 def _merged(
-    index: _Index, before: Mapping[str, File | None], after: Mapping[str, File | None]
+    index: _Index, before: Sequence[Mapping[str, File | None]], after: Mapping[str, File | None]
 ) -> dict[str, Entry | None]:
-    """The entries that change when the run's change is taken onto the commit."""
+    """The entries that change when the run's change is taken onto the commit. `before` has each start."""
     committed, repository = index.committed, index.repository
     if inside := sorted(path for path in after if index.modules.intersection((path, *parents(path)))):
         raise EngineError(f"No branch was made: a submodule holds {', '.join(inside)}. {_INSTEAD}")
@@ -117,13 +132,20 @@ def _merged(
         )
     started = {path: committed[path] for path in after if path in committed}
     # What a filter stores cannot be compared, so such a file is deleted as it was committed.
-    based = {path: entry for path, entry in started.items() if before[path]} | index.added(before)
-    base, ours, theirs = (repository.files(side) for side in (based, started, added))
+    based = (
+        {path: entry for path, entry in started.items() if files[path]} | index.added(files)
+        for files in before
+    )
+    *bases, ours, theirs = (repository.files(side) for side in (*based, started, added))
     entries: dict[str, Entry | None] = {}
     conflicts = set()
     for path in after:
+        versions = [files.get(path) for files in bases]
+        base = versions[merge_base(versions, ours.get(path), [False] * len(versions), index.folder)]
+        if base == theirs.get(path):
+            continue
         try:
-            file = merge_file(base.get(path), ours.get(path), theirs.get(path), index.folder)
+            file = merge_file(base, ours.get(path), theirs.get(path), index.folder)
         except Conflict:
             conflicts.add(path)
             continue
@@ -145,31 +167,32 @@ def _merged(
     return entries
 
 
-def _had_other_work(index: _Index, snapshot: Snapshot, subfolder: str) -> bool:
-    """Whether the base held uncommitted work: a file that was new, changed or deleted."""
-    base, committed = snapshot.base, index.committed
-    paths = {join(subfolder, path): path for path in base.entries}
+def _differs(index: _Index, merged: Mapping[str, Entry | None], snapshot: Snapshot, subfolder: str) -> bool:
+    """Whether the verified tree holds work that the new commit lacks: a new, changed or deleted file."""
+    committed = {path: entry for path, entry in {**index.committed, **merged}.items() if entry}
+    paths = {join(subfolder, path): path for path in snapshot.paths}
     own = {full: path for full, path in paths.items() if not index.modules.intersection(parents(full))}
     absent = (path for path in committed.keys() - own.keys() - index.modules if is_within(path, subfolder))
     # A secret is in no base, but is still on disk.
     deleted = (path for path in absent if not os.path.lexists(index.repository.top / path))
     if own.keys() - committed.keys() or any(deleted):
         return True
-    unlike = {full: base.file(path) for full, path in own.items() if committed[full] != base.entries[path]}
+    unlike = {
+        full: snapshot.file(path) for full, path in own.items() if committed[full] != snapshot.entry(path)
+    }
     return any(entry.oid != committed[path].oid for path, entry in index.added(unlike).items())
 
 
 def _start(repository: Repository, base: Base, submitted: float) -> str:
-    """Where HEAD stood at submission. The base names only the last commit that was pushed by then."""
-    logged = repository.commit(f"HEAD@{{{int(submitted)}}}")
+    """Where HEAD stood at submission. For a base that does not say, the reflog may."""
+    logged = None if base.head else repository.commit(f"HEAD@{{{int(submitted)}}}")
     if logged and (not base.commit or repository.line("merge-base", base.commit, logged) == base.commit):
         return logged
-    if start := repository.commit(base.commit or "HEAD"):
+    known = base.head or base.commit
+    if start := repository.commit(known or "HEAD"):
         return start
-    if base.commit:
-        raise EngineError(
-            f"{repository.top} lacks commit {base.commit[:10]}, where the run began. {_INSTEAD}"
-        )
+    if known:
+        raise EngineError(f"{repository.top} lacks commit {known[:10]}, where the run began. {_INSTEAD}")
     raise InputError(f"{repository.top} has no commit yet for a branch to start from. {_INSTEAD}")
 
 

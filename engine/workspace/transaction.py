@@ -65,6 +65,14 @@ class Journal:
         """What the checkout holds of the run."""
         return _read(self._settled, "applied") if self._settled.exists() else None
 
+    @property
+    def in_force(self) -> bool:
+        """Whether the run was applied, and not undone."""
+        return self._settled.exists()
+
+    def forget(self) -> None:
+        self._settled.unlink(missing_ok=True)
+
     def apply(self, root: Path, steps: Mapping[str, Step]) -> None:
         if steps:
             doing = Record.of(root, steps)

@@ -22,6 +22,7 @@ from engine.workspace.commands import URL_MOUNT_POINT, Runner
 from engine.workspace.edits import make_edits
 from engine.workspace.garbage import run_folder
 from engine.workspace.git import is_url
+from engine.workspace.lineage import Stage
 from engine.workspace.snapshots import Snapshot
 
 
@@ -94,8 +95,21 @@ class Workspace:
         return [diffs.file_diff(old, new, path, 3) for path in new.changed_since(old)]
 
     def patch(self, snapshot: SnapshotId) -> bytes:
-        """For `git apply`: exact, with paths from the top of the git repository."""
-        return diffs.patch(self.open(BASE), self.open(snapshot), self.base.subfolder)
+        """For `git apply`: exact, with paths from the top of the git repository.
+
+        A follow-up's patch has the earlier work too, unless the checkout has that.
+        """
+        start = applying.start_of_the_lacking(self.stages(), self.open(snapshot), self.base.path)
+        return diffs.patch(start, self.open(snapshot), self.base.subfolder)
+
+    def stages(self) -> list[Stage]:
+        """The trees that the earlier runs started from, and then this run's base."""
+        starts = self.base.starts
+        runs = (*(start.run_id for start in starts), self._run_id)
+        applied = [applying.is_applied(self._home, run_id) for run_id in runs]
+        trees = (*(start.snapshot for start in starts), BASE)
+        # Applying a run brings the work of all before it.
+        return [Stage(self.open(tree), any(applied[max(at - 1, 0) :])) for at, tree in enumerate(trees)]
 
     def edit(self, snapshot: SnapshotId, edits: Sequence[Edit]) -> SnapshotId:
         """Makes all of the edits, or raises `EditRefused`."""
@@ -158,7 +172,7 @@ class Workspace:
 
     def apply(self, snapshot: SnapshotId) -> applying.Applied:
         """Merges into the user's checkout. On a conflict, raises `EngineError` and writes nothing."""
-        return applying.apply(self.open(snapshot), self.base.path, self._home, self._run_id)
+        return applying.apply(self.stages(), self.open(snapshot), self.base.path, self._home, self._run_id)
 
     def discard(self) -> None:
         remove(self._runner.folder)

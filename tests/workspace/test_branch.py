@@ -92,7 +92,7 @@ def test_the_parent_is_where_head_stood_whatever_was_pushed_before_or_committed_
     bench.git("branch", "upstream")
     bench.git("branch", "--set-upstream-to=upstream")
     committed({"a": LINES}, 1_700_000_100)
-    workspace = bench.open()
+    workspace = bench.open(base=bench.capture().but(head=None))  # As bases once were stored.
     committed({"later": ""}, 1_700_000_300)
     assert not branch(bench, {"a": EDITED}, workspace=workspace, submitted=1_700_000_200).differs
     assert bench.git("rev-parse", "fix^") == bench.git("rev-parse", "HEAD^")
@@ -144,3 +144,15 @@ def test_each_thing_that_a_commit_needs_is_named(bench):
     refused("changes nothing", {})
     (bench.user / ".gitconfig").unlink()
     refused("git config user.name", {"a": "2"})
+
+
+def test_the_parent_needs_no_reflog(bench):
+    bench.commit({"a": LINES})
+    bench.git("branch", "upstream")
+    bench.git("branch", "--set-upstream-to=upstream")
+    bench.commit({"unpushed": ""})
+    workspace = bench.open()
+    bench.commit({"later": ""})
+    bench.git("reflog", "expire", "--expire=all", "--all")
+    branch(bench, {"a": EDITED}, workspace=workspace)
+    assert bench.git("rev-parse", "fix^") == bench.git("rev-parse", "HEAD^")

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from engine.core.code.runners import scripts, stand_ins
-from engine.core.task import Task
+from engine.core.task import DEFAULTS_FILE, Task
 
 TEST_PATH = re.compile(
     r"(^|/)(tests|__tests__|__snapshots__|testdata|e2e)/"
@@ -88,7 +88,11 @@ def named(task: Task, path: str) -> bool:
 def out_of_scope(task: Task, path: str) -> str | None:
     """Why a run may not write the path. Tests are open to it, since its proof sees to what they change."""
     shut = [glob.removeprefix("!") for glob in task.write_scope if glob.startswith("!")]
-    return None if is_test(path) and not matches(shut, path) else _outside(task, path)
+    if is_test(path) and not matches(shut, path):
+        return None
+    if task.kind == "code" and _name(path) == DEFAULTS_FILE and not named(task, path):
+        return f"{path} configures later runs, and write_scope does not name it"
+    return _outside(task, path)
 
 
 def _outside(task: Task, path: str) -> str | None:

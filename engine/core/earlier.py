@@ -1,0 +1,19 @@
+"""What a run knows of the finished runs that it goes on from."""
+
+from engine.core.frozen import Frozen
+
+
+class Request(Frozen):
+    run_id: str
+    goal: str
+    requirements: tuple[str, ...]
+    """But for the goal itself, and those that were waived."""
+
+
+class Earlier(Frozen):
+    requests: tuple[Request, ...]
+    """The oldest first."""
+    duties: tuple[str, ...] = ()
+    """Their examples and reproductions, which must keep passing."""
+    report: str | None = None
+    """For research, that of the latest."""

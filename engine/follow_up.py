@@ -1,0 +1,53 @@
+"""A run that goes on from a finished run's result."""
+
+from collections.abc import Sequence
+
+from engine.core.earlier import Earlier, Request
+from engine.core.run import Run
+from engine.core.task import Task
+from engine.errors import InputError
+from engine.research.report import report_text
+
+
+def follow_up_task(earlier: Run, asked: Task) -> Task:
+    """The earlier task's settings, with what is `asked` now."""
+    if earlier.task.kind == "review":
+        raise InputError(
+            f"Run {earlier.id} is a review, and has no result to go on from. "
+            f"To mend what it found: engine review --run {earlier.id} --fix"
+        )
+    if earlier.status != "done":
+        remedy = f' To add to it: engine answer {earlier.id} "..."' * bool(earlier.live or earlier.block)
+        raise InputError(f"Run {earlier.id} is {earlier.status}, and --after needs one that is done.{remedy}")
+    if not earlier.base and (asked.verify or asked.setup):
+        raise InputError(
+            f"Run {earlier.id} is research, which runs no command. Leave out --verify and --setup."
+        )
+    task = earlier.task
+    return task.but(
+        goal=asked.goal,
+        requirements=asked.requirements,
+        plan=None,
+        # The earlier commands stay, because they run the earlier witnesses.
+        verify=_union(task.verify, asked.verify),
+        setup=asked.setup if "setup" in asked.model_fields_set else task.setup,
+        known_failures=_union(task.known_failures, earlier.proof.preexisting if earlier.proof else ()),
+    )
+
+
+def what_stands(earlier: Run) -> Earlier:
+    goal, waived = earlier.task.goal, earlier.waived
+    requirements = [each.text for each in earlier.requirements if each.id not in waived and each.text != goal]
+    request = Request(run_id=earlier.id, goal=goal, requirements=tuple(requirements))
+    examples = [
+        each.example for each in earlier.plan.obligations if each.example and each.requirement not in waived
+    ]
+    return Earlier(
+        requests=(*(earlier.earlier.requests if earlier.earlier else ()), request),
+        duties=_union(earlier.progress.reproductions, examples),
+        report=report_text(earlier),
+    )
+
+
+def _union(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*old, *new)))
