@@ -69,14 +69,27 @@ class Settings(SettingsFile):
         assumed = OPENAI_CONTEXT_TOKENS if url == OPENAI_URL else OTHER_CONTEXT_TOKENS
         context = chosen.context_tokens or self.context_tokens or assumed
         output = chosen.output_tokens or self.output_tokens or min(context // 4, LARGEST_DEFAULT_OUTPUT)
+        same_server = url == (self.base_url or OPENAI_URL)
         # A price is that of one model at one provider. Any other's is unknown.
-        is_default = model == self.model and url == (self.base_url or OPENAI_URL)
+        is_default = model == self.model and same_server
         return Profile(
             model=model,
             context_tokens=context,
             output_tokens=min(output, context // 2),
             price=chosen.price or (self.price if is_default else None),
+            temperature=self.temperature if chosen.temperature is None else chosen.temperature,
+            reasoning_effort=chosen.reasoning_effort or self.reasoning_effort,
+            extra_body=merged(self.extra_body if same_server else {}, chosen.extra_body),
         )
+
+
+def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Key by key, at every depth."""
+    result = dict(under)
+    for key, value in over.items():
+        nested = isinstance(value, dict) and isinstance(under.get(key), dict)
+        result[key] = merged(under[key], value) if nested else value
+    return result
 
 
 def load_settings(env: Mapping[str, str] = os.environ) -> Settings:

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from engine.core.frozen import Frozen
 
 Role = Literal["planner", "critic", "verifier", "executor"]
@@ -79,3 +81,6 @@ class Profile(Frozen):
     context_tokens: int
     output_tokens: int
     price: Price | None = None
+    temperature: float | None = None
+    reasoning_effort: str | None = None
+    extra_body: dict[str, Any] = Field(default_factory=dict)

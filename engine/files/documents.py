@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from unicodedata import normalize
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
 from engine.errors import InputError
@@ -80,7 +80,7 @@ class Document:
 
     def _convert(self, node: Node, kind: Any, place: Place) -> Any:
         shape = _shape(kind)
-        if kind in (Any, object):
+        if kind in (Any, object, JsonValue):
             return self._untyped(node, kind, place)
         if shape == "list":
             return self._list(node, next(iter(get_args(kind)), Any), place)
@@ -137,10 +137,10 @@ class Document:
     def _untyped(self, node: Node, kind: Any, place: Place) -> Any:
         if node.shape != "text":
             return self._convert(node, list[kind] if node.shape == "list" else dict[str, kind], place)
-        if node.plain and kind is Any:
+        if node.plain and kind is not object:
             with suppress(ValueError):
-                # Only where nothing is lost: 1.10 stays text.
-                if json.dumps(value := json.loads(node.text)) == node.text:
+                # Only where nothing is lost: 1.10 stays text, unless it is to be sent as JSON.
+                if json.dumps(value := json.loads(node.text.lower())) == node.text or kind is JsonValue:
                     return value
         return scalars.read_string(node, self._source, prose=self._is_prose(place))
 

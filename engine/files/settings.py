@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, SecretStr, field_validator, model_validator
 
 from engine.core.chat import Price, Role
 from engine.core.code.outside import OutsideExecutor
@@ -63,6 +63,16 @@ class Sized(Provider):
     context_tokens: int | None = Field(default=None, ge=1024)
     output_tokens: int | None = Field(default=None, gt=0)
     price: Price | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    reasoning_effort: str | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @field_validator("extra_body")
+    @classmethod
+    def _keeps_the_question(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(body.keys() & {"model", "messages", "input"}):
+            raise ValueError(f"cannot set {' or '.join(taken)}, which the engine fills in")
+        return body
 
     @field_validator("price")
     @classmethod

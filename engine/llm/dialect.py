@@ -7,8 +7,7 @@ from typing import Any, Literal
 from engine.causes import Cause
 from engine.core.chat import Profile, Request
 from engine.llm.faults import Response, classify, provider_words
-
-TEMPERATURE = 0.2
+from engine.settings import merged
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,17 @@ class Dialect:
             "messages": messages,
             self.limit: profile.output_tokens,
         }
-        if self.temperature:
-            body["temperature"] = TEMPERATURE
+        if self.temperature and profile.temperature is not None:
+            body["temperature"] = profile.temperature
+        if profile.reasoning_effort:
+            body["reasoning_effort"] = profile.reasoning_effort
         if self.format == "json_schema":
             name = re.sub(r"[^A-Za-z0-9_-]", "_", request.schema_name)[:64]
             schema = {"name": name, "strict": True, "schema": request.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         elif self.format:
             body["response_format"] = {"type": self.format}
-        return body
+        return merged(body, profile.extra_body)
 
     def giving_way(self, response: Response) -> "Dialect | None":
         """A plainer dialect that this response suggests trying, if any."""

@@ -1,78 +1,13 @@
 import json
 import threading
-from contextlib import ExitStack
 
 import pytest
 
-from engine.core.chat import Message, Request
-from engine.core.events import Options
 from engine.errors import Halt, Interrupted
-from engine.llm import call, client, connect, embed
+from engine.llm import call, embed
 from engine.llm.context import estimate_tokens
-from engine.settings import load_settings
-from tests.support.model_server import Drip, Hangup, ModelServer, Raw, completion
-
-KEY = "sk-live-0123456789"
-SCHEMA = {"type": "object", "properties": {}}
-
-
-class Stop(threading.Event):
-    """Notes each wait instead of sleeping through it."""
-
-    def __init__(self):
-        super().__init__()
-        self.waits = []
-
-    def wait(self, timeout=None):
-        self.waits.append(timeout)
-        return self.is_set()
-
-
-class Provider:
-    """A server that gives these answers in turn and then repeats the last, and a model that calls it."""
-
-    def __init__(self, home, answers, saved, env):
-        self.answers = list(answers)
-        self.server = ModelServer(self._answer)
-        self.stop = Stop()
-        self._home, self._saved, self._env = home, saved, env
-
-    def _answer(self, body):
-        answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
-        return answer(body) if callable(answer) else answer
-
-    @property
-    def settings(self):
-        (self._home / "settings.yaml").write_text(self._saved)
-        env = {"OPENAI_BASE_URL": self.server.url, "OPENAI_API_KEY": KEY, "ENGINE_MODEL": "m"}
-        return load_settings({"ENGINE_HOME": str(self._home), **env, **self._env})
-
-    def ask(self, text="Hello", role="planner"):
-        messages = (Message(speaker="user", text=text),)
-        request = Request(role=role, messages=messages, schema_name="Draft[1]", json_schema=SCHEMA)
-        return connect(self.settings, Options(), None, self.stop).complete(request)
-
-    def halt(self, **asked):
-        with pytest.raises(Halt) as caught:
-            self.ask(**asked)
-        return str(caught.value)
-
-
-@pytest.fixture
-def provider(tmp_path, monkeypatch):
-    monkeypatch.setattr(client, "_dialects", {})
-    with ExitStack() as stack:
-
-        def start(*answers, saved="", **env):
-            started = Provider(tmp_path, answers, saved, env)
-            stack.enter_context(started.server)
-            return started
-
-        yield start
-
-
-def error(status, message, headers=None, **fields):
-    return Raw(status, {"error": {"message": message, **fields}}, headers or {})
+from tests.support.model_server import Drip, Hangup, Raw, completion
+from tests.support.provider import KEY, SCHEMA, error
 
 
 def test_a_call_sends_the_schema_and_returns_text_usage_and_cost(provider):
@@ -124,7 +59,7 @@ def test_a_fussy_server_is_given_way_to_and_remembered(provider, status):
             return error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
         return error(400, "'temperature' does not support 0.2") if "temperature" in body else "{}"
 
-    it = provider(fussy)
+    it = provider(fussy, saved="temperature: 0.2")
     assert (it.ask().text, len(it.server.requests)) == ("{}", 4)
     assert (it.ask().text, len(it.server.requests)) == ("{}", 5)
     assert it.server.requests[-1]["response_format"] == {"type": "json_object"}

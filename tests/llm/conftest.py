@@ -1,0 +1,19 @@
+from contextlib import ExitStack
+
+import pytest
+
+from engine.llm import client
+from tests.support.provider import Provider
+
+
+@pytest.fixture
+def provider(tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "_dialects", {})
+    with ExitStack() as stack:
+
+        def start(*answers, saved="", **env):
+            started = Provider(tmp_path, answers, saved, env)
+            stack.enter_context(started.server)
+            return started
+
+        yield start
