@@ -35,6 +35,7 @@ class Cause(Enum):
     PROVIDER_NO_KEY = "{what}. No key was sent, since none was given with this base URL. Set {key}."
     PROVIDER_ODD_KEY = "{what}. {key} has a character that no key has."
     PROVIDER_MISSING = "{what}. Check the model's name ({model}) and {url}; most end in /v1."
+    PROVIDER_API = "{what}. Give this model `api: responses` in {file}."
     PROVIDER_MOVED = "{what}. Redirects are not followed. Correct {url}."
     PROVIDER_OVERFLOW = "{what}. The request was too large for this model. Lower {context} in {file}."
     PROVIDER_TRUNCATED = (

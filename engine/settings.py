@@ -77,6 +77,7 @@ class Settings(SettingsFile):
             context_tokens=context,
             output_tokens=min(output, context // 2),
             price=chosen.price or (self.price if is_default else None),
+            api=chosen.api or (self.api if same_server else None) or "chat",
             temperature=self.temperature if chosen.temperature is None else chosen.temperature,
             reasoning_effort=chosen.reasoning_effort or self.reasoning_effort,
             extra_body=merged(self.extra_body if same_server else {}, chosen.extra_body),

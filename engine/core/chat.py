@@ -8,6 +8,7 @@ from engine.core.frozen import Frozen
 
 Role = Literal["planner", "critic", "verifier", "executor"]
 Speaker = Literal["system", "user", "assistant"]
+Api = Literal["chat", "responses"]
 
 
 class Message(Frozen):
@@ -81,6 +82,7 @@ class Profile(Frozen):
     context_tokens: int
     output_tokens: int
     price: Price | None = None
+    api: Api = "chat"
     temperature: float | None = None
     reasoning_effort: str | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, SecretStr, field_validator, model_validator
 
-from engine.core.chat import Price, Role
+from engine.core.chat import Api, Price, Role
 from engine.core.code.outside import OutsideExecutor
 from engine.core.frozen import Frozen, short_form
 from engine.files.text import read_text
@@ -63,6 +63,7 @@ class Sized(Provider):
     context_tokens: int | None = Field(default=None, ge=1024)
     output_tokens: int | None = Field(default=None, gt=0)
     price: Price | None = None
+    api: Api | None = None
     temperature: float | None = Field(default=None, ge=0)
     reasoning_effort: str | None = None
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)

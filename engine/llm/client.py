@@ -1,4 +1,4 @@
-"""A live model: chat completions and embeddings from an OpenAI-compatible endpoint."""
+"""A live model: replies and embeddings from an OpenAI-compatible endpoint."""
 
 import re
 import threading
@@ -8,6 +8,7 @@ from typing import Any
 from engine.causes import Cause
 from engine.core.chat import Profile, Reply, Request, Role, Usage
 from engine.errors import Halt
+from engine.llm.apis import WIRES
 from engine.llm.call import Call
 from engine.llm.context import clip, estimate_tokens, fit, prompt_tokens
 from engine.llm.dialect import Dialect
@@ -20,7 +21,7 @@ EMBEDDING_BATCH = 32
 EMBEDDING_TOKENS = 2048
 
 # What each base URL and model last accepted. A worker connects anew for each job, so this outlives a model.
-_dialects: dict[tuple[str, str], Dialect] = {}
+_dialects: dict[tuple[str, str, str], Dialect] = {}
 
 
 class LiveModel:
@@ -41,11 +42,12 @@ class LiveModel:
             raise Halt(Cause.ROLE_OFF, role=request.role, file=self._settings.file)
         request = request.but(messages=fit(request.messages, profile))
         call = Call(self._settings, request.role, profile.model, self._stop)
-        served = (self._settings.endpoint(request.role).base_url, profile.model)
+        served = (self._settings.endpoint(request.role).base_url, profile.api, profile.model)
+        wire = WIRES[profile.api]
         dialect = _dialects.get(served, Dialect())
         while True:
-            response = call.post("/chat/completions", dialect.body(request, profile))
-            if (text := _text(response)) is not None:
+            response = call.post(wire.path, dialect.body(request, profile))
+            if response.status == 200 and (answer := wire.read(response.data)):
                 break
             if plainer := dialect.giving_way(response):
                 dialect = plainer
@@ -55,24 +57,13 @@ class LiveModel:
         _dialects[served] = dialect
         if _was_truncated(response, request):
             raise call.failure("read only part of the prompt", Cause.PROVIDER_TRUNCATED)
+        text = answer.text.encode(errors="replace").decode()
         return Reply(
             text=redact_keys(self._settings, text),
             model=profile.model,
             usage=_usage(response, request, text, profile),
-            cut_off=dig(response.data, "choices", 0, "finish_reason") in ("length", "content_filter"),
+            cut_off=answer.cut_off,
         )
-
-
-def _text(response: Response) -> str | None:
-    """None when the response is a failure. An empty answer is still an answer, and was paid for."""
-    choice = dig(response.data, "choices", 0)
-    failed = dig(choice, "error") or dig(choice, "finish_reason") in ("error", "insufficient_system_resource")
-    if response.status != 200 or failed or not isinstance(message := dig(choice, "message"), dict):
-        return None
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(str(dig(part, "text") or "") for part in content if dig(part, "type") == "text")
-    return content.encode(errors="replace").decode() if isinstance(content, str) else None
 
 
 def _was_truncated(response: Response, request: Request) -> bool:
@@ -88,8 +79,8 @@ def _usage(response: Response, request: Request, text: str, profile: Profile) ->
         count = dig(response.data, "usage", name)
         return count if isinstance(count, int) and count > 0 else 0
 
-    prompt = reported("prompt_tokens") or prompt_tokens(request.messages)
-    completion = reported("completion_tokens") or estimate_tokens(text)
+    prompt = reported("prompt_tokens") or reported("input_tokens") or prompt_tokens(request.messages)
+    completion = reported("completion_tokens") or reported("output_tokens") or estimate_tokens(text)
     if reported("prompt_tokens"):
         # Some providers bill reasoning, but show it only in the total.
         completion = max(completion, reported("total_tokens") - prompt)

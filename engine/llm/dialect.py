@@ -1,11 +1,12 @@
-"""The ways in which compatible servers differ about a chat request, and how to give way."""
+"""The ways in which compatible servers differ about a request, and how to give way."""
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from engine.causes import Cause
 from engine.core.chat import Profile, Request
+from engine.llm.apis import WIRES, Json
 from engine.llm.faults import Response, classify, provider_words
 from engine.settings import merged
 
@@ -17,26 +18,18 @@ class Dialect:
     limit: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     temperature: bool = True
 
-    def body(self, request: Request, profile: Profile) -> dict[str, Any]:
+    def body(self, request: Request, profile: Profile) -> Json:
         messages = [
             {"role": message.speaker, "content": message.text.encode(errors="replace").decode()}
             for message in request.messages
         ]
-        body: dict[str, Any] = {
-            "model": profile.model,
-            "messages": messages,
-            self.limit: profile.output_tokens,
-        }
+        format: Json | None = {"type": self.format} if self.format else None
+        if format and self.format == "json_schema":
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", request.schema_name)[:64]
+            format["json_schema"] = {"name": name, "strict": True, "schema": request.json_schema}
+        body = {"model": profile.model, **WIRES[profile.api].body(messages, profile, self.limit, format)}
         if self.temperature and profile.temperature is not None:
             body["temperature"] = profile.temperature
-        if profile.reasoning_effort:
-            body["reasoning_effort"] = profile.reasoning_effort
-        if self.format == "json_schema":
-            name = re.sub(r"[^A-Za-z0-9_-]", "_", request.schema_name)[:64]
-            schema = {"name": name, "strict": True, "schema": request.json_schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif self.format:
-            body["response_format"] = {"type": self.format}
         return merged(body, profile.extra_body)
 
     def giving_way(self, response: Response) -> "Dialect | None":
@@ -48,7 +41,7 @@ class Dialect:
             return None
         words = provider_words(response).lower()
         # Some servers echo the whole request in a complaint, so a schema, the likeliest cause, goes first.
-        if self.format and re.search(r"response_format|json_schema|json_object|grammar", words):
+        if self.format and re.search(r"response_format|text\.format|json_schema|json_object|grammar", words):
             return self._plainer_format()
         if self.limit == "max_tokens" and "max_tokens" in words and fault == Cause.PROVIDER_REFUSED:
             return replace(self, limit="max_completion_tokens")

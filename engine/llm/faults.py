@@ -22,8 +22,12 @@ _QUOTA = re.compile(
     re.IGNORECASE,
 )
 _OUTPUT = re.compile(
-    r"max_(completion_)?tokens.*(too large|range|at most|less than|exceed|maximum|<=)", re.IGNORECASE
+    r"max_(completion_|output_)?tokens.*(too large|range|at most|less than|exceed|maximum|<=)", re.IGNORECASE
 )
+_RESPONSES_ONLY = re.compile(
+    r"only (supported|available) (in|on|via|through) (the )?(/?v1/)?responses", re.IGNORECASE
+)
+_STATUSES = {"rate_limit_exceeded": 429, "server_error": 500, "invalid_prompt": 400}
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def classify(response: Response) -> Cause:
     if status < 300:
         # Gateways commit to 200 before the model has answered, and put the real status in the body.
         code = dig(_error(response), "code")
-        status = code if isinstance(code, int) and 400 <= code < 600 else status
+        status = code if isinstance(code, int) and 400 <= code < 600 else _STATUSES.get(str(code), status)
     words = response.text[:4000] if status >= 300 else json.dumps(_error(response), ensure_ascii=False)[:4000]
     if status == 402 or (_QUOTA.search(words) and retry_after(response) is None):
         return Cause.PROVIDER_QUOTA
@@ -74,6 +78,8 @@ def classify(response: Response) -> Cause:
         return Cause.PROVIDER_OVERFLOW
     if status == 429:
         return Cause.PROVIDER_THROTTLED
+    if _RESPONSES_ONLY.search(words):
+        return Cause.PROVIDER_API
     if status in (404, 405):
         return Cause.PROVIDER_MISSING
     if status in (408, 409) or status >= 500:

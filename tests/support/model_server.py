@@ -38,6 +38,19 @@ def completion(text, *, finish_reason="stop", prompt_tokens=100, completion_toke
     }
 
 
+def response(text, *, status="completed", **fields):
+    """The body of an answer from the Responses API."""
+    message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    return {
+        "object": "response",
+        "status": status,
+        "error": None,
+        "output": [{"type": "reasoning", "summary": []}, message],
+        "usage": {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120},
+        **fields,
+    }
+
+
 class ModelServer:
     """`answer(body)` returns the assistant's text, a dict or list to send as its JSON text, or a fault."""
 
