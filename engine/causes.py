@@ -43,6 +43,7 @@ class Cause(Enum):
     )
     PROVIDER_OUTPUT = "{what}. Lower {output} in {file}."
     PROVIDER_REFUSED = "{what}. Check the model's name ({model}) and its settings in {file}."
+    PROVIDER_SILENT = "{what}. If it thinks for that long in silence, raise silence_seconds in {file}."
     PROVIDER_SLOW = "{what}. If it is just slow, raise call_seconds in {file}."
     SEARCH_FAILED = (
         "The search service gave no results: {error}. Check `search` in {file}, then resume the run."

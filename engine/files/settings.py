@@ -143,6 +143,7 @@ class SettingsFile(Sized):
     search: SearchService | None = None
     executor: OutsideExecutor | None = None
     call_seconds: float = Field(default=600, gt=0)
+    silence_seconds: float | None = Field(default=None, gt=0)
     redis_url: Annotated[str, AfterValidator(valid_redis_url)] | None = Field(default=None, repr=False)
     idle_seconds: float = Field(default=60, gt=0)
 

@@ -1,9 +1,11 @@
 """OpenAI's two APIs for a reply: how each is asked, and how its answer is read."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 from engine.core.chat import Api, Profile
 from engine.llm.faults import dig
+from engine.llm.streams import Joined, join_chat, join_responses, text_of
 
 Json = dict[str, Any]
 
@@ -24,9 +26,12 @@ class Wire(Protocol):
     def read(self, data: Any) -> Answer | None:
         """None when it is a failure."""
 
+    def join(self, events: Iterable[Any]) -> Joined: ...
+
 
 class Chat:
     path = "/chat/completions"
+    join = staticmethod(join_chat)
 
     def body(self, messages: list[Json], profile: Profile, limit: str, format: Json | None) -> Json:
         body: Json = {"messages": messages, limit: profile.output_tokens}
@@ -45,11 +50,12 @@ class Chat:
         content = message.get("content") or message.get("refusal") or ""
         if not isinstance(content, str | list):
             return None
-        return Answer(_text(content), cut_off=finish in ("length", "content_filter"))
+        return Answer(text_of(content), cut_off=finish in ("length", "content_filter"))
 
 
 class Responses:
     path = "/responses"
+    join = staticmethod(join_responses)
 
     def body(self, messages: list[Json], profile: Profile, limit: str, format: Json | None) -> Json:
         # Unlike a chat completion, a response is kept by the provider unless it is told not to.
@@ -71,16 +77,8 @@ class Responses:
         said = [
             item for item in items if dig(item, "type") == "message" and dig(item, "phase") != "commentary"
         ]
-        text = "\n".join(_text(item.get("content")) for item in said)
+        text = "\n".join(text_of(item.get("content")) for item in said)
         return Answer(text, cut_off=status == "incomplete")
 
 
 WIRES: dict[Api, Wire] = {"chat": Chat(), "responses": Responses()}
-
-
-def _text(content: Any) -> str:
-    """Content is a string, or a list of parts of which some are not the answer."""
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    said = [part for part in content if dig(part, "type") in ("text", "output_text", "refusal")]
-    return "".join(str(part.get("text") or part.get("refusal") or "") for part in said)

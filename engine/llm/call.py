@@ -18,6 +18,7 @@ LONGEST_WAIT_SECONDS = 30.0
 TRIES: dict[Cause, int] = {
     Cause.PROVIDER_UNREACHABLE: 4,
     Cause.PROVIDER_GARBLED: 3,
+    Cause.PROVIDER_SILENT: 3,
     Cause.PROVIDER_BUSY: 6,
     Cause.PROVIDER_THROTTLED: 8,
 }
@@ -44,8 +45,9 @@ class Call:
         key = self._endpoint.key.get_secret_value() if self._endpoint.key else ""
         if not (key.isascii() and key.isprintable()):
             raise self.failure("was not called", Cause.PROVIDER_ODD_KEY)
+        silence = self._settings.silence_seconds or self._settings.call_seconds / 2
         try:
-            return transport.post(self._endpoint, path, body, self._until, self._stop)
+            return transport.post(self._endpoint, path, body, self._until, silence, self._stop)
         except TimeoutError:
             what = f"gave no answer within {self._settings.call_seconds:g} seconds"
             raise self.failure(what, Cause.PROVIDER_SLOW) from None

@@ -1,5 +1,6 @@
 """A live model: replies and embeddings from an OpenAI-compatible endpoint."""
 
+import json
 import re
 import threading
 from collections.abc import Sequence
@@ -8,11 +9,11 @@ from typing import Any
 from engine.causes import Cause
 from engine.core.chat import Profile, Reply, Request, Role, Usage
 from engine.errors import Halt
-from engine.llm.apis import WIRES
+from engine.llm.apis import WIRES, Wire
 from engine.llm.call import Call
 from engine.llm.context import clip, estimate_tokens, fit, prompt_tokens
 from engine.llm.dialect import Dialect
-from engine.llm.faults import Response, dig
+from engine.llm.faults import Response, classify, dig
 from engine.llm.redaction import redact_keys
 from engine.llm.setup import why_unusable
 from engine.settings import Settings
@@ -42,17 +43,28 @@ class LiveModel:
             raise Halt(Cause.ROLE_OFF, role=request.role, file=self._settings.file)
         request = request.but(messages=fit(request.messages, profile))
         call = Call(self._settings, request.role, profile.model, self._stop)
+        return self._ask(call, request, profile)
+
+    def _ask(self, call: Call, request: Request, profile: Profile) -> Reply:
         served = (self._settings.endpoint(request.role).base_url, profile.api, profile.model)
-        wire = WIRES[profile.api]
-        dialect = _dialects.get(served, Dialect())
+        wire, dialect = WIRES[profile.api], _dialects.get(served, Dialect())
+        lost, unreadable = Usage(), 0
         while True:
-            response = call.post(wire.path, dialect.body(request, profile))
+            response, generated = _whole(call.post(wire.path, dialect.body(request, profile)), wire)
             if response.status == 200 and (answer := wire.read(response.data)):
                 break
+            if generated:
+                # A broken stream is billed too. If its price is unknown, that must not hide the reply's.
+                part = _usage(response, request, generated, profile)
+                lost += part.but(calls=0, usd=part.usd or 0)
             if plainer := dialect.giving_way(response):
                 dialect = plainer
-            else:
-                call.back_off(response)
+                continue
+            call.back_off(response)
+            # Once may be an accident. Twice, this server's streams are not in the form that we read.
+            unreadable += response.data is None and classify(response) is Cause.PROVIDER_GARBLED
+            if unreadable == 2:
+                dialect = dialect.unstreamed()
         # Only now is it known that giving way was the cure.
         _dialects[served] = dialect
         if _was_truncated(response, request):
@@ -61,9 +73,17 @@ class LiveModel:
         return Reply(
             text=redact_keys(self._settings, text),
             model=profile.model,
-            usage=_usage(response, request, text, profile),
+            usage=lost + _usage(response, request, generated or text, profile),
             cut_off=answer.cut_off,
         )
+
+
+def _whole(response: Response, wire: Wire) -> tuple[Response, str]:
+    """A finished stream as a plain response, and what the model wrote in a stream, finished or not."""
+    if response.events is None:
+        return response, ""
+    body, generated = wire.join(response.events)
+    return Response(response.status, json.dumps(body), response.headers) if body else response, generated
 
 
 def _was_truncated(response: Response, request: Request) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,6 +36,10 @@ class Response:
     """None when no response came, and `text` says why."""
     text: str
     headers: Mapping[str, str] = field(default_factory=dict)
+    events: Sequence[Any] | None = None
+    """What a stream held, up to where it ended or broke."""
+    fault: Cause | None = None
+    """Where the exchange itself shows what went wrong."""
 
     @cached_property
     def data(self) -> Any:
@@ -63,6 +67,8 @@ def _error(response: Response) -> Any:
 def classify(response: Response) -> Cause:
     """Sort a response that held no usable answer."""
     status = response.status
+    if response.fault:
+        return response.fault
     if status is None:
         return Cause.PROVIDER_UNREACHABLE
     if status < 300:

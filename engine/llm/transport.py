@@ -6,32 +6,39 @@ loop in a thread, where cancelling it closes the connection and the server stops
 
 import asyncio
 import concurrent.futures
+import json
 import os
 import ssl
 import threading
 import time
+from collections.abc import AsyncIterator
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
+from engine.causes import Cause
 from engine.errors import Interrupted
-from engine.llm.faults import Response
+from engine.llm.faults import Response, dig
 from engine.llm.sdk import openai
 from engine.settings import Endpoint
 
 CONNECT_SECONDS = 15
 _POLL_SECONDS = 0.05
+_EVENT_STREAM = "text/event-stream"
 
 
 def post(
-    endpoint: Endpoint, path: str, body: dict[str, Any], until: float, stop: threading.Event
+    endpoint: Endpoint, path: str, body: dict[str, Any], until: float, silence: float, stop: threading.Event
 ) -> Response:
-    """Raises `TimeoutError` when the monotonic clock reaches `until`."""
+    """Raises `TimeoutError` when the monotonic clock reaches `until`.
+
+    `silence` limits only a stream that has begun. A server that does not stream is silent until it is done.
+    """
     if stop.is_set():  # Importing the SDK may have taken long enough for that.
         raise Interrupted("stopped before a model call")
-    exchange = asyncio.run_coroutine_threadsafe(_exchange(endpoint, path, body), _loop())
+    exchange = asyncio.run_coroutine_threadsafe(_exchange(endpoint, path, body, silence), _loop())
     try:
         while not concurrent.futures.wait([exchange], _POLL_SECONDS).done:
             if stop.is_set():
@@ -43,11 +50,17 @@ def post(
         exchange.cancel()
 
 
-async def _exchange(endpoint: Endpoint, path: str, body: dict[str, Any]) -> Response:
+async def _exchange(endpoint: Endpoint, path: str, body: dict[str, Any], silence: float) -> Response:
     try:
         response = await _client(endpoint.base_url).post(
-            path, body=body, cast_to=httpx2.Response, options={"headers": _headers(endpoint)}
+            path, body=body, cast_to=httpx2.Response, options={"headers": _headers(endpoint)}, stream=True
         )
+        try:
+            if response.headers.get("content-type", "").lower().startswith(_EVENT_STREAM):
+                return await _listen(response, silence)
+            await response.aread()
+        finally:
+            await response.aclose()
     except openai.APIStatusError as error:
         response = error.response
     except (
@@ -61,6 +74,36 @@ async def _exchange(endpoint: Endpoint, path: str, body: dict[str, Any]) -> Resp
         # The last two come from a proxy variable that httpx2 cannot use.
         return Response(status=None, text=_root_cause(error))
     return Response(response.status_code, response.text, dict(response.headers))
+
+
+async def _listen(response: httpx2.Response, silence: float) -> Response:
+    async def heard() -> AsyncIterator[bytes]:
+        """Timed by the byte, since the comments that keep a stream alive make no event."""
+        chunks = response.aiter_bytes()
+        while (chunk := await asyncio.wait_for(anext(chunks, None), silence)) is not None:
+            yield chunk
+        yield b"\n\n"  # Not every server closes its last event.
+
+    timed = httpx2.Response(
+        200, headers={"content-type": _EVENT_STREAM}, content=heard(), request=response.request
+    )
+    events: list[Any] = []
+    fault, words = Cause.PROVIDER_GARBLED, "the stream ended before the reply did"
+    try:
+        async for event in httpx2.EventSource(timed, max_event_size=None):
+            if event.data.strip() == "[DONE]":
+                break
+            if event.data and event.event != "ping":
+                data = json.loads(event.data)
+                is_bare_error = event.event == "error" and not dig(data, "error")
+                events.append({"error": data} if is_bare_error else dict(data))
+    except TimeoutError:
+        fault, words = Cause.PROVIDER_SILENT, f"the stream was silent for {silence:g} seconds"
+    except (httpx2.HTTPError, OSError) as error:
+        fault, words = Cause.PROVIDER_BUSY, f"the stream broke: {_root_cause(error)}"
+    except (ValueError, TypeError, RecursionError):
+        words = f"the stream held something other than a JSON object: {event.data}"
+    return Response(response.status_code, words, dict(response.headers), events, fault)
 
 
 def _headers(endpoint: Endpoint) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def test_a_call_goes_to_the_responses_api_in_its_own_shape(provider):
         "input": [{"role": "user", "content": "Hello"}],
         "max_output_tokens": 700,
         "store": False,
+        "stream": True,
         "reasoning": {"effort": "low"},
         "text": {"format": schema, "verbosity": "low"},
     }

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -22,6 +23,15 @@ class Drip:
     every: float = 0.02
 
 
+@dataclass
+class Stream:
+    """Server-sent events: a dict is one event, bytes are sent as they are, and a number is a pause."""
+
+    parts: Iterable
+    broken: bool = False
+    """Whether the connection is cut where the response should have ended."""
+
+
 class Hangup:
     """Close the connection without a response."""
 
@@ -36,6 +46,15 @@ def completion(text, *, finish_reason="stop", prompt_tokens=100, completion_toke
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
         "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens},
     }
+
+
+def delta(content=None, *, finish_reason=None, **more):
+    """One event of a streamed chat completion."""
+    choice = {"index": 0, "delta": {"content": content, **more}, "finish_reason": finish_reason}
+    return {"object": "chat.completion.chunk", "choices": [choice], "usage": None}
+
+
+DONE = b"data: [DONE]\n\n"
 
 
 def response(text, *, status="completed", **fields):
@@ -87,11 +106,17 @@ class ModelServer:
         except Exception as error:
             # A status that no client retries, so that the test shows its own mistake at once.
             return Raw(418, {"error": {"message": f"the test's answer raised {error!r}"}})
-        if isinstance(answer, Raw | Drip | Hangup):
+        if isinstance(answer, Raw | Stream | Drip | Hangup):
             return answer
         text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
         prompt = sum(len(message["content"]) for message in body.get("messages", ()))
-        return Raw(200, completion(text, prompt_tokens=prompt // 4 + 1))
+        whole = completion(text, prompt_tokens=prompt // 4 + 1)
+        if not body.get("stream"):
+            return Raw(200, whole)
+        usage = [{"choices": [], "usage": whole["usage"]}] * ("stream_options" in body)
+        return Stream(
+            [delta(text[:5], role="assistant"), delta(text[5:]), delta(finish_reason="stop"), *usage, DONE]
+        )
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -115,12 +140,30 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(answer)
             return
         self.close_connection = True
+        if isinstance(answer, Stream):
+            self._stream(answer)
         if isinstance(answer, Drip):
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
             while not self.server.model.closing.wait(answer.every):
                 self.wfile.write(b" ")
+
+    def _stream(self, stream):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream; charset=utf-8")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        for part in stream.parts:
+            if isinstance(part, int | float):
+                if self.server.model.closing.wait(part):
+                    return
+                continue
+            data = part if isinstance(part, bytes) else f"data: {json.dumps(part)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if not stream.broken:
+            self.wfile.write(b"0\r\n\r\n")
 
     def _send(self, raw):
         is_text = isinstance(raw.body, str)
