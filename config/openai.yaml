@@ -3,6 +3,4 @@ model: gpt-5.4-mini
 context_tokens: 128000
 # Reasoning is paid for out of the output.
 output_tokens: 16384
-# US dollars per million tokens. Check today's price before you rely on budget.usd.
-price: {input: 0.75, output: 4.5}
 embeddings: text-embedding-3-small

@@ -27,6 +27,7 @@ from engine.core.task import Access
 from engine.errors import IllegalMove
 from engine.llm import redact
 from engine.llm.context import estimate_tokens, fit
+from engine.llm.cost import priced
 from engine.llm.shapes import strict_schema
 from engine.settings import Settings
 from engine.workspace import Workspace
@@ -84,6 +85,7 @@ class Tools:
         self._log.checkpoint()
         run, profile = self._log.run, self._profile(role)
         messages = fit(messages, profile)
+        profile = priced(profile, self.services.settings, role, needed=run.task.budget.usd is not None)
         allow_call(run, profile, sum(estimate_tokens(message.text) for message in messages))
         request = Request(
             role=role,

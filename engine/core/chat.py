@@ -29,6 +29,10 @@ class Usage(Frozen):
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the prompt that the provider read from its cache."""
+    reasoning_tokens: int = 0
+    """Those of the completion that the provider says were reasoning."""
     usd: float | None = 0
     """None when any call had no known price."""
 
@@ -41,6 +45,8 @@ class Usage(Frozen):
             calls=self.calls + other.calls,
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             completion_tokens=self.completion_tokens + other.completion_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            reasoning_tokens=self.reasoning_tokens + other.reasoning_tokens,
             usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
         )
 
@@ -52,6 +58,8 @@ class UsageView(Frozen):
     tokens: int
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
     usd: float | None
     """None when any call had no known price."""
 
@@ -73,6 +81,14 @@ class Price(Frozen):
 
     input: float
     output: float
+    cached_input: float | None = None
+
+    def of(self, usage: Usage) -> float:
+        cached = self.input if self.cached_input is None else self.cached_input
+        fresh = usage.prompt_tokens - usage.cached_tokens
+        return (
+            fresh * self.input + usage.cached_tokens * cached + usage.completion_tokens * self.output
+        ) / 1e6
 
 
 class Profile(Frozen):

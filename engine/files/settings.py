@@ -78,7 +78,7 @@ class Sized(Provider):
     @field_validator("price")
     @classmethod
     def _is_not_negative(cls, price: Price | None) -> Price | None:
-        if price and min(price.input, price.output) < 0:
+        if price and min(price.input, price.output, price.cached_input or 0) < 0:
             raise ValueError("cannot be negative")
         return price
 

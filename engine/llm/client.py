@@ -11,7 +11,8 @@ from engine.core.chat import Profile, Reply, Request, Role, Usage
 from engine.errors import Halt
 from engine.llm.apis import WIRES, Wire
 from engine.llm.call import Call
-from engine.llm.context import clip, estimate_tokens, fit, prompt_tokens
+from engine.llm.context import clip, fit
+from engine.llm.cost import usage_of
 from engine.llm.dialect import Dialect
 from engine.llm.faults import Response, classify, dig
 from engine.llm.redaction import redact_keys
@@ -46,7 +47,8 @@ class LiveModel:
         return self._ask(call, request, profile)
 
     def _ask(self, call: Call, request: Request, profile: Profile) -> Reply:
-        served = (self._settings.endpoint(request.role).base_url, profile.api, profile.model)
+        url = self._settings.endpoint(request.role).base_url
+        served = (url, profile.api, profile.model)
         wire, dialect = WIRES[profile.api], _dialects.get(served, Dialect())
         lost, unreadable = Usage(), 0
         while True:
@@ -55,7 +57,7 @@ class LiveModel:
                 break
             if generated:
                 # A broken stream is billed too. If its price is unknown, that must not hide the reply's.
-                part = _usage(response, request, generated, profile)
+                part = usage_of(response.data, request.messages, generated, profile, url)
                 lost += part.but(calls=0, usd=part.usd or 0)
             if plainer := dialect.giving_way(response):
                 dialect = plainer
@@ -73,7 +75,7 @@ class LiveModel:
         return Reply(
             text=redact_keys(self._settings, text),
             model=profile.model,
-            usage=lost + _usage(response, request, generated or text, profile),
+            usage=lost + usage_of(response.data, request.messages, generated or text, profile, url),
             cut_off=answer.cut_off,
         )
 
@@ -92,21 +94,6 @@ def _was_truncated(response: Response, request: Request) -> bool:
     if dig(response.data, "system_fingerprint") != "fp_ollama" or not isinstance(read, int):
         return False
     return 0 < read < sum(len(re.findall(r"\w+", message.text)) for message in request.messages)
-
-
-def _usage(response: Response, request: Request, text: str, profile: Profile) -> Usage:
-    def reported(name: str) -> int:
-        count = dig(response.data, "usage", name)
-        return count if isinstance(count, int) and count > 0 else 0
-
-    prompt = reported("prompt_tokens") or reported("input_tokens") or prompt_tokens(request.messages)
-    completion = reported("completion_tokens") or reported("output_tokens") or estimate_tokens(text)
-    if reported("prompt_tokens"):
-        # Some providers bill reasoning, but show it only in the total.
-        completion = max(completion, reported("total_tokens") - prompt)
-    price = profile.price
-    usd = (prompt * price.input + completion * price.output) / 1e6 if price else None
-    return Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, usd=usd)
 
 
 def embed(
