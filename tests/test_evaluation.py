@@ -3,55 +3,84 @@ import json
 import pytest
 
 from benchmarks.evaluation.__main__ import main
+from benchmarks.evaluation.cases import git, read_cases
 from benchmarks.evaluation.scores import wilson
+from engine import Client
 from engine.errors import InputError
+from tests.support.bench import write_files
+from tests.support.cli import model_at
 from tests.support.model_server import ModelServer
-from tests.support.sign import PROGRAM, eager_critic_and_obliging_executor
+from tests.support.replies import accused, ledger, verdict
+from tests.workspace.bench import commit
+
+CHECK = "sh check.sh"
+LOUD = 'test "$(sh words.sh loud)" = HI'
+WORDS = 'case $1 in\n  loud) echo {};;\n  *) true;;\nesac\n[ "$1" != soft ] || echo {}\n'
+
+
+def checks(loud, soft):
+    return f'test "$(sh words.sh {loud})" = HI && test "$(sh words.sh {soft})" = hush # hidden\n'
 
 
 @pytest.fixture
-def server(monkeypatch):
-    with ModelServer(eager_critic_and_obliging_executor) as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("ENGINE_MODEL", "test-model")
-        yield server
+def project(tmp_path):
+    """One commit mends two lines. `project(label, ...)` gives the manifest's cases, each of that commit."""
+    clone = tmp_path / "clones/words"
+    commit(clone, {"words.sh": WORDS.format("hi", "psst"), "check.sh": "sh words.sh loud\n"})
+    commit(clone, {"words.sh": WORDS.format("HI", "hush"), "check.sh": checks("loud", "soft")})
+    common = {"commit": git(clone, "rev-parse", "HEAD").decode().strip(), "check": CHECK}
+
+    def project(**case):
+        manifest = {"repository": "example/words", "language": "sh", "well_known": False, "part": "tuning"}
+        manifest |= {"tests": ["check.sh"], "verify": CHECK, "cases": [common | case]}
+        write_files(tmp_path, {"projects/words.yaml": json.dumps(manifest)})
+        [built] = read_cases(clone.parent, tmp_path / "out", at=tmp_path / "projects")
+        return built
+
+    return project
 
 
-def counts(output):
-    rows = (line.strip("| ").split(" | ") for line in output.splitlines()[2:])
-    return {name: [cell.split()[0] for cell in cells] for name, *cells in rows}
+def test_a_case_holds_neither_the_hunk_that_was_left_out_nor_the_test_that_shows_it(project):
+    case = project(label="partial", without={"words.sh": [1]})
+    case.build()
+    assert (case.repo / "words.sh").read_text() == WORDS.format("hi", "hush")
+    assert b"hidden" not in git(case.repo, "log", "--all", "--patch")
 
 
-def test_the_arms_are_judged_by_tests_that_no_model_sees_and_a_resume_asks_nothing_again(
-    server, tmp_path, capsys
-):
-    (tmp_path / "programs.jsonl").write_text(json.dumps(PROGRAM))
-    arguments = [str(tmp_path / "out"), str(tmp_path / "programs.jsonl")]
-    main([*arguments, "--jobs", "2"])
-    table = counts(capsys.readouterr().out)
-    assert table["Defects repaired"] == ["0/1", "0/1", "1/1"]
-    assert table["Correct, broken"] == table["Correct, falsely accused"] == ["0/1", "1/1", "0/1"]
-    assert table["False `done`"] == ["1/2", "2/2", "0/2"]
-    assert "-77" not in json.dumps(server.requests)
-
-    asked, results = len(server.requests), tmp_path / "out/results.jsonl"
-    results.write_bytes(results.read_bytes()[:-10])
-    main(arguments)
-    assert (counts(capsys.readouterr().out), len(server.requests)) == (table, asked)
+def test_a_label_that_the_hidden_test_does_not_bear_out_is_refused(project):
+    with pytest.raises(InputError, match="the hidden test on the parent fails"):
+        project(label="regression").build()
 
 
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        ("", "the files hold 0"),
-        (json.dumps(PROGRAM | {"name": None}), ":1 has no text under the key 'name'"),
-        (json.dumps([PROGRAM]), ":1 is not a HumanEvalPack or QuixBugs record"),
-    ],
-)
-def test_unusable_data_is_refused_with_its_cause(server, tmp_path, data, cause):
-    (tmp_path / "programs.jsonl").write_text(data)
-    with pytest.raises(InputError, match=cause):
-        main([str(tmp_path / "out"), str(tmp_path / "programs.jsonl")])
+def answer(body):
+    name, text = body["response_format"]["json_schema"]["name"], json.dumps(body["messages"])
+    if name == "Defects":
+        return {"reasoning": "", "defects": ["It is slow."]}
+    if name == "Matches":
+        return {"reasoning": "", "same_fault": [2]}
+    if "You answer one question" in text:
+        return verdict("required")
+    if "Assume that the work" in text:
+        return ledger(accused("Loud is not loud.", command=LOUD))
+    raise AssertionError(name)
+
+
+@pytest.mark.benchmarks
+def test_the_arms_are_graded_and_a_resume_asks_nothing_again(project, tmp_path, capsys, monkeypatch):
+    project(label="partial", without={"words.sh": [1]}, fault="Loud stays in lower case.")
+    arguments = [str(tmp_path / "clones"), str(tmp_path / "out"), "--manifests", str(tmp_path / "projects")]
+    with ModelServer(answer) as server:
+        for name, value in model_at(server).items():
+            monkeypatch.setenv(name, value)
+        try:
+            assert main(arguments) == 0
+            table, asked = capsys.readouterr().out, len(server.requests)
+            assert main(arguments) == 0
+        finally:
+            Client().stop()
+    assert "| Wrong, caught | 0/1 (0–79%) | 0/1 (0–79%) | 1/1 (21–100%) | 1/1 (21–100%) |" in table
+    assert "hidden" not in json.dumps(server.requests).replace("hidden_state", "")
+    assert (capsys.readouterr().out, len(server.requests)) == (table, asked)
 
 
 def test_the_interval():

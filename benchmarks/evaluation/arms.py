@@ -1,129 +1,144 @@
-"""What happens to a program that has reached the handoff gate, under each of three policies."""
+"""What is done with a case: four ways to judge its change, the grading of what they say, and a whole run."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from benchmarks.evaluation.lab import Lab
-from benchmarks.evaluation.programs import Program
-from benchmarks.evaluation.trial import Trial
-from engine.core.probe.ledger import Gate, Status
-from engine.core.snapshot import BASE, SnapshotId, Write
-from engine.core.task import Budget, Task
-from engine.errors import Halt
-from states.code.roles.executor import build
-from states.code.subject import subject_of
-from states.probe.roles.critic import find_defects
+from benchmarks.evaluation.cases import Case, git
+from benchmarks.evaluation.lab import Lab, Row
+from engine.core.chat import Usage
+from engine.core.events import LedgerRecorded, ModelReplied
+from engine.core.frozen import Frozen
+from engine.core.probe.ledger import Finding
+from engine.core.run import Run
+from states.prompts import fence
 
-CHECK = "python3 check.py"
-REPAIRS = 2
-BUDGET = Budget(repairs=REPAIRS, turns=3, looks=2, retries=1, command_seconds=20, reproduction_seconds=10)
+ONE_CALL, NO_MODEL, UNCHECKED, REVIEW, WHOLE_RUN = "One call", "No model", "Unchecked", "Review", "Whole run"
 
+_READ = """\
+Review this change. The project's existing tests pass on it. List its real defects, each in one sentence \
+with an input that shows it: something that the message promises and the change does not do, or something \
+that worked and is now broken. Leave out style, missing tests and faults that were there before. \
+If the change is sound, give an empty list.
 
-class Ending(NamedTuple):
-    snapshot: SnapshotId
-    done: bool
-    accused: bool
-    """Whether a claim was acted on."""
+# Commit message
+{message}
 
+# Diff
+{diff}"""
 
-def no_probe(trial: Trial) -> Ending:
-    return Ending(trial.log.run.snapshot, done=True, accused=False)
+_GRADE = """\
+A change to a program has one known fault. Reviewers, who did not know it, made the accusations below. \
+Give the numbers of those that point to the same fault: the same mistake in the code, though the input or \
+the words may differ. One that is about something else, or is too vague to act on, does not count.
 
+# Diff
+{diff}
 
-def naive(trial: Trial) -> Ending:
-    """Reflection: the same critic and executor, with nothing checked between them."""
-    log, accused = trial.log, False
-    try:
-        for _ in range(REPAIRS):
-            claims = find_defects(trial.tools(), subject_of(trial.tools()))
-            if not (defects := [f"- {claim.claim}" for claim in claims if claim.mark == "issue"]):
-                break
-            accused = True
-            note = "\n".join(["# A review found these defects. Mend them.", *defects])
-            log.run = log.run.but(work=log.run.work.but(note=note, turns=0), journal={})
-            before, after = log.run.snapshot, build(trial.tools()).snapshot
-            log.run = log.run.but(snapshot=after)
-            if after == before:
-                break
-    except Halt:
-        return Ending(log.run.snapshot, done=False, accused=accused)
-    return Ending(log.run.snapshot, done=_passes(trial, log.run.snapshot, CHECK), accused=accused)
+# The known fault
+{fault}
+
+# Accusations
+{accusations}"""
 
 
-def gated(trial: Trial) -> Ending:
-    run = trial.advance()
-    accused = any(finding.status is Status.ISSUE for finding in run.findings)
-    return Ending(run.snapshot, done=run.status == "done", accused=accused)
+class Defects(Frozen):
+    reasoning: str
+    defects: list[str]
 
 
-ARMS: dict[str, Callable[[Trial], Ending]] = {"no probe": no_probe, "naive": naive, "gated": gated}
+class Matches(Frozen):
+    reasoning: str
+    same_fault: list[int]
 
 
-def try_program(lab: Lab, program: Program, version: str, arm: str) -> dict[str, Any]:
-    trial = _at_handoff(lab, program, getattr(program, version))
-    ending = ARMS[arm](trial)
-    run = trial.log.run
-    hidden = Write(tool="write", path="hidden.py", content=_against_solution(program.hidden_tests))
-    return {
-        "case": program.name,
-        "version": version,
-        "arm": arm,
-        "done": ending.done,
-        "accused": ending.accused,
-        "right": _passes(trial, trial.workspace.edit(ending.snapshot, [hidden]), "python3 hidden.py"),
-        "calls": run.total_usage.calls,
-        "tokens": run.total_usage.tokens,
-        "reason": run.reason,
-        "findings": [
-            finding.model_dump(exclude_none=True) for ledger in run.ledgers[1:] for finding in ledger.findings
-        ],
-    }
+def one_call(lab: Lab, case: Case) -> Iterator[Row]:
+    answer, reply = lab.ask("critic", _READ.format(message=case.message, diff=_diff(case)), Defects)
+    yield _row(ONE_CALL, answer.defects, reply.usage)
 
 
-def _at_handoff(lab: Lab, program: Program, source: str) -> Trial:
-    """The planner, the plan gate and the executor are given their lines, up to a verified unit."""
-    goal = f"Write `{program.function}` in solution.py."
-    task = Task(
-        goal=goal,
-        requirements=(program.specification,),
-        verify=(CHECK,),
-        write_scope=("solution.py",),
-        risk="low",
-        budget=BUDGET,
-    )
-    unit = {"goal": goal, "requirements": ["R1"], "files": ["solution.py"], "check": CHECK}
-    cleared = {
-        "defect_class": "overreach",
-        "claim": "-",
-        "requirement": "R1",
-        "mark": "pass",
-        "proposed_action": "no_change",
-    }
-    opening: list[object] = [
-        {"answer": {"approach": goal, "units": [unit]}},
-        {"answer": [cleared] * 3},
-        {"actions": [{"tool": "write", "path": "solution.py", "content": source}], "finished": True},
+def no_model(lab: Lab, case: Case) -> Iterator[Row]:
+    run = _reviewed(lab, case, no_model=True)
+    yield _row_of(lab, NO_MODEL, run)
+
+
+def review(lab: Lab, case: Case) -> Iterator[Row]:
+    """The unchecked arm is the same review, stopped at the critic's first answer and taking its word."""
+    run = _reviewed(lab, case, no_model=False)
+    usage, believed = Usage(), []
+    for entry in lab.client.store.entries(run.id):
+        if isinstance(event := entry.event, ModelReplied) and event.role == "critic":
+            usage += event.reply.usage
+        if isinstance(event, LedgerRecorded):
+            believed = [finding for finding in event.ledger.findings if finding.mark == "issue"]
+            break
+    yield _row(UNCHECKED, _worded(believed), usage) | {"status": run.status}
+    yield _row_of(lab, REVIEW, run)
+
+
+def grade(lab: Lab, case: Case) -> Iterator[Row]:
+    """All arms' accusations go to one call, which is not told whose they are."""
+    rows = [row for row in lab.rows("results") if row["case"] == case.name]
+    graded = {text for row in rows for text in row.get("graded", ())}
+    said = sorted({text for row in rows for text in row.get("accusations", ())} - graded)
+    if said and case.change.fault:
+        listed = "\n".join(f"{number}. {text}" for number, text in enumerate(said, 1))
+        question = _GRADE.format(diff=_diff(case), fault=case.change.fault, accusations=listed)
+        same = lab.ask("verifier", question, Matches)[0].same_fault
+        yield {"arm": None, "graded": said, "right": [text for n, text in enumerate(said, 1) if n in same]}
+
+
+def whole_run(lab: Lab, case: Case) -> Iterator[Row]:
+    """From the parent commit and the message alone. The maintainers' test judges the result."""
+    if not case.change.run:
+        return
+    repo = case.repo.parent / "run" / case.repo.name
+
+    def submit() -> str:
+        shutil.rmtree(repo, ignore_errors=True)
+        case.start(repo)
+        return lab.client.run(case.message, repo=repo, verify=case.verify)
+
+    run = lab.finish(f"{case.name} whole", submit)
+    if run.status == "done" and not git(repo, "diff", "--name-only"):
+        lab.client.apply(run.id)
+    yield _row_of(lab, WHOLE_RUN, run) | {"passes": run.status == "done" and case.is_right(repo)}
+
+
+STAGES: dict[str, tuple[str | None, Callable[[Lab, Case], Iterator[Row]]]] = {
+    "one-call": (ONE_CALL, one_call),
+    "no-model": (NO_MODEL, no_model),
+    "review": (REVIEW, review),
+    "grade": (None, grade),
+    "run": (WHOLE_RUN, whole_run),
+}
+"""Each with the arm whose row shows that it is over."""
+
+
+def _reviewed(lab: Lab, case: Case, *, no_model: bool) -> Run:
+    submit = partial(lab.client.review, base="main", repo=case.repo, verify=case.verify, no_model=no_model)
+    return lab.finish(f"{case.name} {NO_MODEL if no_model else REVIEW}", submit)
+
+
+def _diff(case: Case) -> str:
+    """With far more context than the critic starts with, since this reader cannot look further."""
+    return fence(git(case.repo, "diff", "--unified=40", "main", "change").decode(errors="replace"))
+
+
+def _worded(findings: Iterable[Finding]) -> list[str]:
+    return [
+        f"{finding.claim}\n{fence(command)}" if (command := finding.evidence.command) else finding.claim
+        for finding in findings
     ]
-    examples = program.examples if _both_pass_examples(lab, program, task) else ""
-    trial = Trial(lab, task, {"check.py": _against_solution(examples)}, opening)
-    run = trial.advance(until=lambda run: run.gate is Gate.HANDOFF or run.work.failed)
-    if run.gate is not Gate.HANDOFF:
-        raise ValueError(f"{program.name} does not reach the handoff gate: {run.reason or run.work.failed}")
-    return trial
 
 
-def _both_pass_examples(lab: Lab, program: Program, task: Task) -> bool:
-    """Both versions get the same check, so that it does not give away which one this is."""
-    if not program.examples:
-        return False
-    files = {"check.py": _against_solution(program.examples)}
-    versions = ({**files, "solution.py": source} for source in (program.buggy, program.correct))
-    return all(_passes(Trial(lab, task, version, []), BASE, CHECK) for version in versions)
+def _row_of(lab: Lab, arm: str, run: Run) -> Row:
+    events = (entry.event for entry in lab.client.store.entries(run.id))
+    waited = sum(event.seconds for event in events if isinstance(event, ModelReplied))
+    row = _row(arm, _worded(issue.finding for issue in run.issues), run.total_usage, run.seconds - waited)
+    return row | {"run": run.id, "status": run.status, "reason": run.reason}
 
 
-def _against_solution(tests: str) -> str:
-    return f"from solution import *\n{tests}\n"
-
-
-def _passes(trial: Trial, snapshot: SnapshotId, command: str) -> bool:
-    return trial.workspace.run(snapshot, [command], seconds=BUDGET.command_seconds)[0].passed
+def _row(arm: str, accusations: list[str], usage: Usage, seconds: float = 0) -> Row:
+    costs = {"calls": usage.calls, "tokens": usage.tokens, "seconds": round(seconds, 1)}
+    return {"arm": arm, "accusations": accusations, "status": "done", **costs}

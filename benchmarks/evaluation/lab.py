@@ -1,65 +1,73 @@
-"""The folder that holds an evaluation, and the model, which is asked each question only once.
-
-So an evaluation can be resumed, and two arms that put the same question get the same answer.
-"""
+"""The folder that holds an evaluation. What is in it is not done again, so an evaluation can be resumed."""
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from engine.core.chat import Reply, Request
+from engine.api import Client
+from engine.core.chat import Message, Reply, Request, Role
 from engine.core.events import Options
-from engine.core.frozen import digest
+from engine.core.frozen import Frozen
 from engine.core.memory_log import MemoryBlobs
-from engine.errors import EngineError, Halt, InputError
+from engine.core.run import Run
+from engine.errors import EngineError
 from engine.llm import connect
-from engine.settings import Settings
+from engine.llm.replies import parse
+from engine.llm.shapes import sketch, strict_schema
+
+A = TypeVar("A", bound=Frozen)
+Row = dict[str, Any]
 
 
 class Lab:
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder} cannot be the folder for the results: {error.strerror}.") from None
+    def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self.settings = settings
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.client = Client()
         self.stop = threading.Event()
-        self.model = connect(settings, Options(), MemoryBlobs(), self.stop)
+        self._model = connect(self.client.settings, Options(), MemoryBlobs(), self.stop)
         self._writing = threading.Lock()
-        self._replies = {row["key"]: Reply(**row["reply"]) for row in self.rows("replies")}
 
-    def complete(self, request: Request) -> Reply:
-        key = digest(self.model.profile(request.role), request.role, *request.messages)
-        if key not in self._replies:
-            try:
-                reply = self._replies[key] = self.model.complete(request)
-            except Halt as stop:  # A provider's outage is no result.
-                raise EngineError(f"{stop} Run the same command again to go on.") from None
-            self.add("replies", {"key": key, "role": request.role, "reply": reply.model_dump()})
-        return self._replies[key]
+    def ask(self, role: Role, question: str, shape: type[A]) -> tuple[A, Reply]:
+        """One call, with none of the engine's prompts."""
+        text = f"{question}\n\nReply with one JSON object.\n{sketch(shape)}"
+        messages = (Message(speaker="user", text=text),)
+        request = Request(
+            role=role, messages=messages, schema_name=shape.__name__, json_schema=strict_schema(shape)
+        )
+        reply = self._model.complete(request)
+        return parse(reply.text, shape), reply
 
-    def repository(self, files: Mapping[str, str]) -> Path:
-        """Named by its content. Tracebacks show the path, so it must neither vary nor give the case away."""
-        repo = self.folder / "repos" / digest(*sorted(files.items()))[:8]
-        with self._writing:
-            for name, text in files.items():
-                path, data = repo / name, text.encode()
-                if not (path.exists() and path.read_bytes() == data):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(data)
-        return repo
+    def finish(self, name: str, submit: Callable[[], str]) -> Run:
+        """The run of this name once it rests. One that an outage or a kill stopped goes on."""
+        if run_id := next((row["run"] for row in self.rows("runs") if row["name"] == name), None):
+            if _interrupted(self.client.load(run_id)):
+                self.client.resume(run_id)
+        else:
+            run_id = submit()
+            self.add("runs", {"name": name, "run": run_id})
+        while self.client.wait(run_id, timeout=5).status in ("queued", "running") and not self.stop.is_set():
+            pass
+        if _interrupted(run := self.client.load(run_id)):
+            raise EngineError(f"Run {run_id} has not finished. {run.reason}")
+        return run
 
-    def rows(self, name: str) -> list[dict[str, Any]]:
+    def rows(self, name: str) -> list[Row]:
         path = self.folder / f"{name}.jsonl"
-        data = path.read_bytes() if path.exists() else b""
-        whole = data[: data.rfind(b"\n") + 1]
-        if whole != data:  # A kill cut the last line short.
-            path.write_bytes(whole)
+        with self._writing:
+            data = path.read_bytes() if path.exists() else b""
+            whole = data[: data.rfind(b"\n") + 1]
+            if whole != data:  # A kill cut the last line short.
+                path.write_bytes(whole)
         return [json.loads(line) for line in whole.splitlines()]
 
     def add(self, name: str, row: Mapping[str, object]) -> None:
         with self._writing, (self.folder / f"{name}.jsonl").open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
+
+
+def _interrupted(run: Run) -> bool:
+    """A provider's outage is no result."""
+    return run.live or bool(run.block and (run.block.cause or "").startswith("provider_"))
