@@ -38,7 +38,7 @@ class Look(Frozen):
 class TryCommand(Frozen):
     tool: Literal["run"]
     command: str
-    on: Literal["new", "old"] | None = None
+    on: Literal["new", "old", "both"] | None = None
 
 
 class Answer(Frozen, Generic[A]):
@@ -110,11 +110,13 @@ def observe(conversation: Conversation[Any], looks: Sequence[Look], tokens: int)
 
 def try_commands(conversation: Conversation[Any], calls: Sequence[TryCommand], tokens: int) -> str:
     """Each on a copy of its own, which is thrown away."""
+    sides = {"old": [True], "both": [True, False]}
+    tries = [(call.command, old) for call in calls for old in sides.get(call.on or "new", [False])]
     seen = []
-    for call in calls:
-        snapshot = BASE if call.on == "old" else conversation.snapshot
-        result = conversation.tools.reproduce(conversation.role.model, snapshot, call.command)
-        seen.append(told(result, tokens // len(calls), " (on the old code)" * (call.on == "old")))
+    for command, old in tries:
+        snapshot = BASE if old else conversation.snapshot
+        result = conversation.tools.reproduce(conversation.role.model, snapshot, command)
+        seen.append(told(result, tokens // len(tries), " (on the old code)" * old))
     return "\n\n".join(seen)
 
 

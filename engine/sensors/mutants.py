@@ -107,6 +107,8 @@ class Mutation:
 
     def _run(self, texts: dict[str, str], purpose: str, tests: Collection[str]) -> list[Results]:
         snapshot = self._workspace.with_texts(self._head, texts)
-        run = self._suite.on(snapshot, purpose, tests, seconds=2 * self._one_run + 5)
+        # Only a mutant may loop for ever. Elsewhere a short limit would make a busy machine a verdict.
+        seconds = 2 * self._one_run + 5 if purpose == "mutant" else None
+        run = self._suite.on(snapshot, purpose, tests, seconds=seconds)
         self._spent += sum(each.result.seconds for each in run)
         return run

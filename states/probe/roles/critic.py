@@ -18,7 +18,7 @@ from states.probe.spelling import spelled
 from states.tools import Tools
 
 LIGHT_ROUNDS = 3
-LIGHT_TOKENS = 3000
+LIGHT_TOKENS = 5000
 """For what one round of the light probe's tools may give."""
 _FAILURE_MODES = 3
 _MOST_FINDINGS = 12

@@ -20,7 +20,7 @@ def at_handoff(calc, *claims, verdicts=(), **given):
 
 
 def test_the_light_critic_reads_and_runs_on_both_sides_in_one_reply(calc):
-    calls = [{"tool": "read", "path": "words.py"}, run_on("old"), run_on("new"), run_on("new", "rm calc.py")]
+    calls = [{"tool": "read", "path": "words.py"}, run_on("both"), run_on("new", "rm calc.py")]
     bench = calc(
         critic=[ledger(), {"look": calls, "answer": None}, {"look": None, "answer": [cleared(quote="n * 2")]}]
     )
