@@ -81,7 +81,7 @@ def _command(label: str, result: CommandResult) -> Iterator[Row]:
 
 def _history(dossier: Dossier) -> Iterator[Row]:
     run = dossier.run
-    yield Row("goal", run.task.title, ink="strong")
+    yield Row("goal", run.task.title if "\n" in run.task.goal.strip() else run.task.goal, ink="strong")
     if run.live:
         yield Row("state", f"{run.state}, {plans.position(run)}")
     if dossier.unserved:

@@ -53,8 +53,8 @@ def make_branch(
             changed = {path for tree in (*earlier, snapshot) for path in tree.changes}
             paths = {join(subfolder, path): path for path in sorted(changed)}
             *before, after = (
-                {full: tree.file(path) for full, path in paths.items()}
-                for tree in (*earlier, snapshot.base, snapshot)
+                {full: file(path) for full, path in paths.items()}
+                for file in (*(tree.file for tree in earlier), snapshot.base.file, snapshot.file)
             )
             merged = _merged(index, before, after)
             if not merged:

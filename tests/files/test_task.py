@@ -27,7 +27,7 @@ def load(tmp_path):
 def test_paths_are_relative_to_the_task_file(load, tmp_path):
     (tmp_path / "我的 project").mkdir()
     (tmp_path / "plan.md").write_bytes("# Plan\r\n退款\r\n".encode("utf-16"))
-    task, plan = load(LEAST + "repo: 我的 project/\nplan: plan.md\naccess: {paths: .}")
+    task, plan, *_ = load(LEAST + "repo: 我的 project/\nplan: plan.md\naccess: {paths: .}")
     assert (task.repo, task.access.paths) == (str(tmp_path / "我的 project"), (str(tmp_path),))
     assert plan == "# Plan\n退款\n"
 
@@ -45,7 +45,7 @@ def test_a_source_is_a_url_or_a_path_that_exists(load, tmp_path):
 def test_a_task_that_says_it_is_code_may_hold_every_key(load, tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "plan.md").write_text("Add them up.")
-    task, _ = load(
+    task, *_ = load(
         "goal: Refunds must never exceed the amount paid.   # required\n"
         "verify: python -m pytest -q\nkind: code\nrepo: .\nrequirements:\n  - Partial refunds add up.\n"
         "write_scope: [src/**]\nsensitive: [src/billing/**]\nrisk: auto\nplan: plan.md\n"

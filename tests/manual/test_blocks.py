@@ -17,7 +17,6 @@ from tests.support.cards import CARD, FILES, MENDED
 from tests.support.cli import ROOT, model_at
 from tests.support.model_server import ModelServer, Raw
 from tests.support.replies import ledger, verdict
-from tests.support.sign import PROGRAM, eager_critic_and_obliging_executor
 from tests.workspace.bench import commit
 
 OLLAMA = "http://localhost:11434/v1"
@@ -41,6 +40,7 @@ def typing(page, words):
 def test_no_block_is_left_out():
     block("README.md", "scripts/test")  # It is what runs these.
     block("performance.md", "pip install")  # Other people's programs, and minutes of downloads.
+    block("evaluation.md", "benchmarks.evaluation")  # Other people's repositories; see test_evaluation.py.
     assert [script for page in PAGES for script in blocks(page, "sh") if script not in tested] == []
 
 
@@ -69,9 +69,10 @@ def test_a_push_that_breaks_a_test_is_stopped(script, tmp_path):
     assert shell("git ls-remote origin feature", project) == ""
 
 
-@typing("README.md", "engine init")
+@typing("README.md", "engine doctor")
 def test_a_repository_of_ones_own(script, example):
     folder = example("no-defect")
+    commit(folder / "project", {})
     lines = (folder / "replies.jsonl").read_text().replace(', "R2"', "").replace("R2", "R1").splitlines()
     replies = chain([{"ready": True}], map(verdict, TRUTHFUL), (json.loads(line)["reply"] for line in lines))
     with ModelServer(lambda _: next(replies)) as server:
@@ -197,28 +198,6 @@ def test_the_benchmark_of_proof(script, tmp_path):
 
 
 @pytest.mark.benchmarks
-@typing("evaluation.md", "--plans")
-def test_the_evaluation(script, tmp_path):
-    humaneval = {
-        "task_id": "Python/0",
-        "entry_point": "sign",
-        "docstring": PROGRAM["docstring"],
-        "declaration": "def sign(n):\n",
-        "canonical_solution": PROGRAM["solution"].partition("\n")[2],
-        "buggy_solution": PROGRAM["buggy_program"].partition("\n")[2],
-        "example_test": "assert sign(2) == 1",
-        "test": PROGRAM["tests"],
-    }
-    write_files(tmp_path, {"humanevalpack.jsonl": json.dumps(humaneval), "quixbugs.jsonl": ""})
-    with ModelServer(eager_critic_and_obliging_executor) as server:
-        output = benchmark(script, tmp_path, **model_at(server))
-    assert "| Defects repaired | 0/1 (0% to 79%) | 0/1 (0% to 79%) | 1/1 (21% to 100%) |" in output
-    for kind in ("Sound", "Defective"):
-        assert f"| {kind}, claimed by the critic | 6/6" in output
-    assert "| Defective, confirmed | 0/6" in output
-
-
-@pytest.mark.benchmarks
 @pytest.mark.parametrize(
     ("recalling", "judging"),
     [(block("research.md", "memory recall"), block("research.md", "memory judge"))],
@@ -237,3 +216,15 @@ def test_the_memorys_benchmarks(recalling, judging, tmp_path):
         script = filled(recalling + judging, {"URL": server.url, "10000 100000": 5})
         output = benchmark(script, tmp_path)
     assert output.count("2/2 100.0%") == 3 and output.endswith("2 pairs: precision 1/2, recall 1/1\n")
+
+
+@typing("runs.md", "xclip")
+def test_the_ways_to_give_a_goal(script, tmp_path, monkeypatch):
+    folder = branches.broken(tmp_path)
+    (folder / "bug.md").write_text("From a file.\n")
+    with outside_server(tmp_path) as port:  # No workers start for it.
+        monkeypatch.setenv("ENGINE_REDIS_URL", f"redis://127.0.0.1:{port}")
+        shell(filled(script, {"xclip -o": "echo Piped.", "engine run": "engine run --detach"}), folder)
+        with Client() as client:
+            goals = [client.show(run.run_id).goal for run in client.runs()]
+    assert goals == ["Piped.", "From a file.", "Refunds must never exceed the amount paid."]
