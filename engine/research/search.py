@@ -67,6 +67,10 @@ def _hits(settings: Settings, page: Page) -> list[Hit]:
         for row in results
         if isinstance(url := dig(row, "url"), str) and url
     ]
+    # SearXNG answers 200 even when every engine behind it has failed.
+    if not hits and isinstance(failed := dig(data, "unresponsive_engines"), list) and failed:
+        named = ", ".join(f"{dig(each, 0) or each} ({dig(each, 1) or 'failed'})" for each in failed)
+        raise Unreadable(f"these engines did not answer it: {_line(named, 300)}")
     return hits[:MOST_HITS]
 
 
