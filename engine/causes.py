@@ -27,6 +27,8 @@ class Cause(Enum):
         "Add to the script, or use a model."
     )
     PROVIDER_UNREACHABLE = "{what}. Check that the server is running, and check {url}."
+    PROVIDER_PROXY = "{what}. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, and check {url}."
+    PROVIDER_UNTRUSTED = "{what}. For a private authority, name its PEM file in SSL_CERT_FILE. Check {url}."
     PROVIDER_GARBLED = "{what}. That is not an answer in OpenAI's format. Check {url}; most end in /v1."
     PROVIDER_BUSY = "{what}. The provider is in trouble. Resume the run later."
     PROVIDER_THROTTLED = "{what}. The provider's rate limit holds. Resume the run later."

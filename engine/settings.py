@@ -23,6 +23,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_CONTEXT_TOKENS = 128_000
 OTHER_CONTEXT_TOKENS = 32_768
 LARGEST_DEFAULT_OUTPUT = 16_384
+AUTHORITIES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 class Endpoint(Frozen):
@@ -115,6 +116,11 @@ def load_settings(env: Mapping[str, str] = os.environ) -> Settings:
     }
     endpoints = _endpoints(saved, checked["OPENAI_BASE_URL"], given)
     return Settings(home=home, endpoints=endpoints, **dict(saved) | in_force)
+
+
+def authorities(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that name certificate authorities, with paths that hold in any working directory."""
+    return {name: str(Path(env[name]).absolute()) for name in AUTHORITIES if env.get(name)}
 
 
 def _home(env: Mapping[str, str]) -> Path:

@@ -78,6 +78,8 @@ def classify(response: Response) -> Cause:
     words = response.text[:4000] if status >= 300 else json.dumps(_error(response), ensure_ascii=False)[:4000]
     if status == 402 or (_QUOTA.search(words) and retry_after(response) is None):
         return Cause.PROVIDER_QUOTA
+    if status == 407:
+        return Cause.PROVIDER_PROXY
     if status in (401, 403):
         return Cause.PROVIDER_KEY
     if status == 413 or "Request too large" in words or (status != 429 and _OVERFLOW.search(words)):

@@ -8,7 +8,6 @@ import asyncio
 import concurrent.futures
 import json
 import os
-import ssl
 import threading
 import time
 from collections.abc import AsyncIterator
@@ -20,6 +19,7 @@ import httpx2
 
 from engine.causes import Cause
 from engine.errors import Interrupted
+from engine.llm import network
 from engine.llm.faults import Response, dig
 from engine.llm.sdk import openai
 from engine.settings import Endpoint
@@ -63,16 +63,10 @@ async def _exchange(endpoint: Endpoint, path: str, body: dict[str, Any], silence
             await response.aclose()
     except openai.APIStatusError as error:
         response = error.response
-    except (
-        openai.OpenAIError,
-        httpx2.HTTPError,
-        httpx2.InvalidURL,
-        OSError,
-        ImportError,
-        ValueError,
-    ) as error:
-        # The last two come from a proxy variable that httpx2 cannot use.
-        return Response(status=None, text=_root_cause(error))
+    except (openai.OpenAIError, httpx2.InvalidURL, *network.FAILURES) as error:
+        return Response(
+            status=None, text=network.root_cause(error), fault=_obstacle(error, endpoint.base_url)
+        )
     return Response(response.status_code, response.text, dict(response.headers))
 
 
@@ -100,7 +94,7 @@ async def _listen(response: httpx2.Response, silence: float) -> Response:
     except TimeoutError:
         fault, words = Cause.PROVIDER_SILENT, f"the stream was silent for {silence:g} seconds"
     except (httpx2.HTTPError, OSError) as error:
-        fault, words = Cause.PROVIDER_BUSY, f"the stream broke: {_root_cause(error)}"
+        fault, words = Cause.PROVIDER_BUSY, f"the stream broke: {network.root_cause(error)}"
     except (ValueError, TypeError, RecursionError):
         words = f"the stream held something other than a JSON object: {event.data}"
     return Response(response.status_code, words, dict(response.headers), events, fault)
@@ -118,22 +112,16 @@ def _headers(endpoint: Endpoint) -> dict[str, Any]:
     return headers
 
 
-def _root_cause(error: BaseException) -> str:
-    words = type(error).__name__
-    cause: BaseException | None = error
-    while cause is not None:
-        refused = isinstance(cause, ConnectionRefusedError)
-        words = "connection refused" if refused else str(cause) or words
-        cause = cause.__cause__ or cause.__context__
-    return words
+def _obstacle(error: BaseException, base_url: str) -> Cause:
+    if network.is_untrusted(error):
+        return Cause.PROVIDER_UNTRUSTED
+    proxied = not isinstance(error, httpx2.InvalidURL) and network.proxy_for(httpx2.URL(base_url))
+    return Cause.PROVIDER_PROXY if proxied else Cause.PROVIDER_UNREACHABLE
 
 
 @cache
 def _client(base_url: str) -> openai.AsyncOpenAI:
-    url = urlsplit(base_url)
-    local = url.scheme == "http" and url.hostname in ("localhost", "127.0.0.1", "::1")
-    # Plain HTTP needs no certificates, and loading them is slow. This context would trust nobody.
-    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local else True
+    url, target = urlsplit(base_url), httpx2.URL(base_url)
     return openai.AsyncOpenAI(
         base_url=url._replace(query="").geturl(),
         default_query=dict(parse_qsl(url.query)),
@@ -141,8 +129,10 @@ def _client(base_url: str) -> openai.AsyncOpenAI:
         api_key="unused",
         max_retries=0,
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        # A redirect would send the user's code elsewhere, and a proxy cannot reach this machine's loopback.
-        http_client=httpx2.AsyncClient(follow_redirects=False, trust_env=not local, verify=verify),
+        # A redirect would send the user's code elsewhere.
+        http_client=httpx2.AsyncClient(
+            follow_redirects=False, transport=network.transport(target, network.proxy_for(target))
+        ),
     )
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from engine.errors import EngineError, InputError
 from engine.processes import launch, locks, server_files
 from engine.processes.folders import private_folder, unwritable
+from engine.settings import authorities
 
 if TYPE_CHECKING:
     from engine.settings import Settings
@@ -101,7 +102,7 @@ def _environment(settings: "Settings", env: Mapping[str, str] | None) -> dict[st
     result = {**(os.environ if env is None else env), "ENGINE_HOME": str(settings.home.absolute())}
     if settings.redis_url:
         result["ENGINE_REDIS_URL"] = settings.redis_url
-    return result
+    return result | authorities(result)
 
 
 def _wait(is_done: Callable[[], bool], who: str) -> None:

@@ -1,22 +1,21 @@
 """HTTP with a deadline, a size limit, and no way to a private address for a URL that the user did not type.
 
 A name is resolved once, and the connection goes to the address that was checked. So a name that answers
-differently the second time gains nothing. For the same reason no proxy is used.
+differently the second time gains nothing. A proxy is given the name, since many admit requests by it.
 """
 
 import asyncio
 import ipaddress
 import socket
-import ssl
 import threading
 import zlib
 from collections.abc import Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import httpx2
 
 from engine.errors import Interrupted
+from engine.llm import network
 from engine.research.extract import Unreadable
 
 MOST_REDIRECTS = 5
@@ -85,12 +84,11 @@ def fetch(
         return asyncio.run(watched())
     except TimeoutError:
         raise Unreadable(f"it took longer than budget.fetch_seconds ({limits.seconds:g})") from None
-    except socket.gaierror:
-        raise Unreadable("its host name cannot be resolved") from None
     except (httpx2.InvalidURL, ValueError, OverflowError):
         raise Unreadable("the URL is not valid") from None
-    except (httpx2.HTTPError, OSError, zlib.error) as error:
-        raise Unreadable(f"the request failed: {error or type(error).__name__}") from None
+    except (*network.FAILURES, zlib.error) as error:
+        remedy = "; name a private authority in SSL_CERT_FILE" * network.is_untrusted(error)
+        raise Unreadable(f"the request failed: {network.root_cause(error)}{remedy}") from None
 
 
 async def _follow(
@@ -103,21 +101,17 @@ async def _follow(
     for _ in range(MOST_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
             raise Unreadable("only http and https URLs are fetched")
-        if url.host not in pinned:
-            pinned[url.host] = await _resolve(url)
-        addresses = pinned[url.host]
-        if not (limits.private or (url.host, _port(url)) in trusted or all(map(is_public, addresses))):
+        proxy, allowed = network.proxy_for(url), limits.private or (url.host, _port(url)) in trusted
+        if url.host not in pinned and not (proxy and allowed):
+            pinned[url.host] = await _resolve(url, proxy)
+        if not (allowed or all(map(is_public, pinned[url.host]))):
             raise Unreadable(f"it leads to a private address, at {url.host}; access.network would allow that")
-        page, location = await _request(url, addresses, limits, json, headers or {})
+        addresses = [url.host] if proxy else pinned[url.host]
+        page, location = await _request(url, addresses, proxy, limits, json, headers or {})
         if location is None or headers:
             return page
         url = url.join(location)
     raise Unreadable(f"it redirects more than {MOST_REDIRECTS} times")
-
-
-@cache
-def _authorities() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def _port(url: httpx2.URL) -> int:
@@ -126,14 +120,23 @@ def _port(url: httpx2.URL) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
 
 
-async def _resolve(url: httpx2.URL) -> list[str]:
+async def _resolve(url: httpx2.URL, proxy: str | None) -> list[str]:
     loop = asyncio.get_running_loop()
-    found = await loop.getaddrinfo(url.raw_host.decode(), _port(url), type=socket.SOCK_STREAM)
+    try:
+        found = await loop.getaddrinfo(url.raw_host.decode(), _port(url), type=socket.SOCK_STREAM)
+    except socket.gaierror:
+        remedy = " here; access.network would leave that to the proxy" * bool(proxy)
+        raise Unreadable(f"its host name cannot be resolved{remedy}") from None
     return list(dict.fromkeys(str(place[0]) for *_, place in found))
 
 
 async def _request(
-    url: httpx2.URL, addresses: list[str], limits: Limits, json: Any, headers: Mapping[str, str]
+    url: httpx2.URL,
+    addresses: list[str],
+    proxy: str | None,
+    limits: Limits,
+    json: Any,
+    headers: Mapping[str, str],
 ) -> tuple[Page, str | None]:
     """The page, and where it redirects to. Each address is tried in turn."""
     address, *others = addresses
@@ -141,9 +144,7 @@ async def _request(
     try:
         # A client of its own for each hop: connections are pooled by address, and names may share one.
         async with (
-            httpx2.AsyncClient(
-                transport=httpx2.AsyncHTTPTransport(verify=_authorities()), timeout=timeout
-            ) as client,
+            httpx2.AsyncClient(transport=network.transport(url, proxy), timeout=timeout) as client,
             client.stream(
                 "GET" if json is None else "POST",
                 url.copy_with(host=address),
@@ -154,10 +155,12 @@ async def _request(
         ):
             location = response.headers["location"] if response.has_redirect_location else None
             data = b"" if location else await _body(response, limits)
-    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+    except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+        if proxy and not network.is_untrusted(error):
+            raise Unreadable(f"the proxy did not connect: {network.root_cause(error)}") from None
         if not others:
             raise
-        return await _request(url, others, limits, json, headers)
+        return await _request(url, others, proxy, limits, json, headers)
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     return Page(str(url), response.status_code, media_type, response.charset_encoding, data), location
 

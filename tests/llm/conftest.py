@@ -11,8 +11,8 @@ def provider(tmp_path, monkeypatch):
     monkeypatch.setattr(client, "_dialects", {})
     with ExitStack() as stack:
 
-        def start(*answers, saved="", **env):
-            started = Provider(tmp_path, answers, saved, env)
+        def start(*answers, saved="", tls=None, **env):
+            started = Provider(tmp_path, answers, saved, env, tls)
             stack.enter_context(started.server)
             return started
 

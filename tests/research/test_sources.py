@@ -151,6 +151,7 @@ def test_the_connection_goes_to_the_address_that_was_checked(monkeypatch):
         assert host == "127.0.0.1" or asked.count(host) == 1, "the name was resolved again"
         return resolve("127.0.0.1", *arguments, **more)
 
+    monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(socket, "getaddrinfo", only_once)
     monkeypatch.setattr(fetching, "is_public", lambda address: address == "127.0.0.1")
     with site({"/a": redirect("/b"), "/b": b"here"}) as server:

@@ -73,8 +73,9 @@ def response(text, *, status="completed", **fields):
 class ModelServer:
     """`answer(body)` returns the assistant's text, a dict or list to send as its JSON text, or a fault."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
         self.answer = answer
+        self._tls = tls
         self.requests = []
         self.headers = []
         self.paths = []
@@ -87,7 +88,10 @@ class ModelServer:
     def __enter__(self):
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        if self._tls:
+            self._http.socket = self._tls.wrap_socket(self._http.socket, server_side=True)
+        self.port = self._http.server_port
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}/v1"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

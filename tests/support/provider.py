@@ -30,9 +30,9 @@ class Stop(threading.Event):
 class Provider:
     """A server that gives these answers in turn and then repeats the last, and a model that calls it."""
 
-    def __init__(self, home, answers, saved, env):
+    def __init__(self, home, answers, saved, env, tls=None):
         self.answers = list(answers)
-        self.server = ModelServer(self._answer)
+        self.server = ModelServer(self._answer, tls)
         self.stop = Stop()
         self._home, self._saved, self._env = home, saved, env
 
