@@ -63,7 +63,7 @@ async def _exchange(endpoint: Endpoint, path: str, body: dict[str, Any], silence
             await response.aclose()
     except openai.APIStatusError as error:
         response = error.response
-    except (openai.OpenAIError, httpx2.InvalidURL, *network.FAILURES) as error:
+    except (openai.OpenAIError, httpx2.InvalidURL, ValueError, *network.FAILURES) as error:
         return Response(
             status=None, text=network.root_cause(error), fault=_obstacle(error, endpoint.base_url)
         )

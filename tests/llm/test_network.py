@@ -70,18 +70,22 @@ def proxy(far, tls, monkeypatch):
     asked = []
 
     def serve(scheme):
-        with suppress(OSError), listener.accept()[0] as plain, socket.socket() as server:
-            with tls.wrap_socket(plain, server_side=True) if scheme == "https" else plain as client:
+        with (
+            suppress(OSError),
+            listener.accept()[0] as plain,
+            tls.wrap_socket(plain, server_side=True) if scheme == "https" else plain as client,
+            socket.socket() as server,
+        ):
+            asked.append(client.recv(4096))
+            server.connect(("127.0.0.1", far.server.port))
+            if scheme.startswith("socks"):
+                client.sendall(b"\5\0")
                 asked.append(client.recv(4096))
-                server.connect(("127.0.0.1", far.server.port))
-                if scheme.startswith("socks"):
-                    client.sendall(b"\5\0")
-                    asked.append(client.recv(4096))
-                    client.sendall(b"\5\0\0\1" + bytes(6))
-                else:
-                    client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                while data := (ready := select.select([client, server], [], [])[0][0]).recv(65536):
-                    (server if ready is client else client).sendall(data)
+                client.sendall(b"\5\0\0\1" + bytes(6))
+            else:
+                client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while data := (ready := select.select([client, server], [], [])[0][0]).recv(65536):
+                (server if ready is client else client).sendall(data)
 
     def start(name, scheme):
         monkeypatch.setenv(name, f"{scheme}://127.0.0.1:{listener.getsockname()[1]}")
