@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 from engine.core.sandboxes import DEFAULT_SANDBOX, Sandbox
 from engine.errors import EngineError, InputError
+from engine.files.locks import workspaces_locked
 from engine.processes import pools
 from engine.recovery import recover_checkouts
 from engine.settings import load_settings
@@ -368,7 +369,8 @@ class Client:
 
         act(run)  # Refuses a wrong move before any worker is started for it.
         self._require_models(run.task.kind, run.options)
-        return RunView.of(self.store.steer(run.id, act, queue=self._queue_for(1)))
+        with workspaces_locked(self.settings.home):
+            return RunView.of(self.store.steer(run.id, act, queue=self._queue_for(1)))
 
     def _require_models(self, kind: KindName, options: Options) -> None:
         from engine.submission import require_models

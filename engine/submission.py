@@ -13,6 +13,7 @@ from engine.core.ports import Blobs
 from engine.core.sandboxes import Sandbox
 from engine.core.task import DEFAULTS_FILE, KindName, Task
 from engine.errors import InputError
+from engine.files.locks import workspaces_locked
 from engine.files.starter import guess_test_command
 from engine.files.task import LoadedTask, load_task, stopping_at_a_failure, with_defaults_of
 from engine.llm import require_model
@@ -59,6 +60,10 @@ class Submission(NamedTuple):
     earlier: Earlier | None = None
 
     def commit(self, settings: Settings, store: "Store", queue: str) -> list[str]:
+        with workspaces_locked(settings.home):
+            return self._commit(settings, store, queue)
+
+    def _commit(self, settings: Settings, store: "Store", queue: str) -> list[str]:
         prepared = []
         for task, user_plan, from_defaults, verify_guessed in self.tasks:
             run_id = store.new_run_id()

@@ -11,9 +11,10 @@ from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, SnapshotId
 from engine.errors import InputError
 from engine.files.entries import PLAIN, File, check_paths, read_file, write_file
-from engine.workspace.base import StoredBase, open_base, store_base
+from engine.workspace.base import open_base
 from engine.workspace.git import Repository, git
 from engine.workspace.snapshots import Snapshot
+from engine.workspace.stored import StoredBase, store_base
 
 Files = Mapping[str, File | None]
 
@@ -47,7 +48,8 @@ def with_diff(
         forward = {**forward, **ahead}
     if earlier:
         files = ((path, earlier.get(path, stored.file(path))) for path in {*stored.entries, *earlier})
-        base = base.but(tree=store_base(((path, file) for path, file in files if file), stored.rules, home))
+        present = ((path, file) for path, file in files if file)
+        base = base.but(tree=store_base(present, stored.rules, home, base.path).tree)
     before = Snapshot(open_base(base, home, blobs), blobs, BASE)
     snapshot = before.with_files({path: file for path, file in forward.items() if not apart_from(path)})
     if snapshot == BASE:

@@ -18,10 +18,11 @@ from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.snapshot import BASE
 from engine.core.task import Access, Task
 from engine.errors import EngineError, InputError
+from engine.files.locks import workspaces_locked
 from engine.files.rewrite import save_like
 from engine.files.text import read_text
 from engine.hook.judge import CARDS, project_around
-from engine.hook.passes import file_hash
+from engine.hook.passes import engine_home, file_hash
 from engine.llm.replay import read_script
 from engine.llm.setup import why_unusable
 from engine.settings import Settings, load_settings
@@ -41,6 +42,11 @@ class Arguments(NamedTuple):
 
 
 def probe_work(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
+    with workspaces_locked(Path(engine_home())):  # No stored run tells `gc` of this one's base.
+        return _probe(given, wiring)
+
+
+def _probe(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
     card = Card.read(given.card) if given.card else None
     if given.write and not (card and card.path.is_file()):
         raise InputError("--write needs a card that is a file, to write the ledger into.")

@@ -1,5 +1,7 @@
 """Commands that look after workers and stored runs, and serve the dashboard."""
 
+import fcntl
+import math
 import signal
 import time
 from pathlib import Path
@@ -12,6 +14,7 @@ from engine.cli.options import Model, group
 from engine.cli.output import out, say
 
 _DAY = 24 * 60 * 60
+_ENDED = ("done", "failed", "cancelled")
 
 commands, command = group("Operate")
 
@@ -81,21 +84,24 @@ def gc(
     ] = None,
 ) -> None:
     """Free the disk space of workspaces that no run needs. Runs are deleted only on request."""
+    from engine.files.locks import workspaces_locked
     from engine.present import words
     from engine.workspace import collect_garbage
     from engine.workspace.applying import forget
 
     client = engine.Client()
-    removed = 0
-    if older_than is not None:
-        ended = (run for run in client.runs() if run.status in ("done", "failed", "cancelled"))
-        cutoff = time.time() - older_than * _DAY
-        old = [run.run_id for run in ended if run.updated_at <= cutoff]
+    home = client.settings.home
+    cutoff = -math.inf if older_than is None else time.time() - older_than * _DAY
+    with workspaces_locked(home, fcntl.LOCK_EX):
+        runs = client.runs()
+        old = {run.run_id for run in runs if run.status in _ENDED and run.updated_at <= cutoff}
+        kept = [client.load(run.run_id) for run in runs if run.run_id not in old]
+        bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
+        # First, because on a full disk the server needs room to record a deletion.
+        freed = collect_garbage(home, bases, live)
         removed = client.store.remove(old)
-        forget(client.settings.home, set(old) - {run.run_id for run in client.runs()})
-    kept = [client.load(run.run_id) for run in client.runs()]
-    bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
-    freed = collect_garbage(client.settings.home, bases, live)
+    if old:
+        forget(home, old - {run.run_id for run in client.runs()})
     out(f"Deleted {words.count(removed, 'run')}, and freed {freed / 1e6:.1f} MB of workspaces.")
 
 

@@ -47,7 +47,9 @@ def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
         reviewed = reviewed.but(requirements_from="commits" if messages else "default")
     if not task.verify:
         python = project_python(root, apart_from=repository.tracked(base.subfolder))
-        if guess := guess_test_command(open_base(base, home, blobs).root, python):
+        with open_base(base, home, blobs).in_one_folder(home) as folder:
+            guess = guess_test_command(folder, python)
+        if guess:
             task, reviewed = task.but(verify=(guess,)), reviewed.but(verify_guessed=True)
         elif event.options.no_model:
             raise InputError(

@@ -1,70 +1,24 @@
 """The base: a private copy of the user's tree, taken once and never changed."""
 
-import hashlib
 import json
 import os
-import tempfile
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
+from contextlib import suppress
 from pathlib import Path
 
 from engine.causes import Cause
 from engine.core.ports import Blobs
 from engine.core.snapshot import Base
 from engine.errors import EngineError, Halt, InputError
-from engine.files.entries import Entry, File, check_paths, folders_of, publish, read_file, remove, write_file
-from engine.files.secrets import is_fixture, is_secret
+from engine.files.entries import Entry, File, check_paths, read_file, remove
 from engine.workspace.checkout import Checkout
 from engine.workspace.git import Repository, clone, is_url, without_credentials
 from engine.workspace.ignore import IgnoreRules
+from engine.workspace.stored import StoredBase, find_base, staging, store_base, store_checkout
 
 RECIPE_FILES = 1_000
 RECIPE_BYTES = 8_000_000
 """Uncommitted work beyond this stays on the host that took the base, to keep Redis small."""
-
-
-def bases_folder(home: Path) -> Path:
-    return home / "workspace/bases"
-
-
-class StoredBase:
-    def __init__(self, folder: Path) -> None:
-        index = json.loads((folder / "index.json").read_bytes())
-        self.root = folder / "files"
-        self.entries = {path: Entry(*entry) for path, entry in index["files"].items()}
-        self.rules = IgnoreRules(index["ignore"], index["subfolder"])
-        self.secret_fixtures: list[str] = index["secret_fixtures"]
-
-    def file(self, path: str) -> File | None:
-        if path not in self.entries:
-            return None
-        if file := read_file(self.root / path):
-            return file
-        raise Halt(Cause.BASE_DAMAGED, path=path, folder=self.root.parent)
-
-    def outdate_builds(self, checkout: Path) -> None:
-        """Makes each file that the user has changed since look new, or `make` would trust their build."""
-        taken, now = (self.root.parent / "index.json").stat().st_mtime_ns, time.time_ns()
-        for path in self.entries:
-            with suppress(OSError):
-                if os.lstat(f"{checkout}/{path}").st_ctime_ns < taken:
-                    continue
-            with suppress(FileNotFoundError):
-                os.utime(self.root / path, ns=(now, now), follow_symlinks=False)
-
-    @cached_property
-    def names(self) -> dict[str, set[str]]:
-        """The entries of each folder."""
-        names: dict[str, set[str]] = {"": set()}
-        for path in (*self.entries, *folders_of(self.entries)):
-            folder, _, name = path.rpartition("/")
-            names.setdefault(folder, set()).add(name)
-        return names
-
-
-_load = lru_cache(maxsize=4)(StoredBase)
 
 
 def capture(repo: str, home: Path, blobs: Blobs) -> Base:
@@ -78,19 +32,17 @@ def capture(repo: str, home: Path, blobs: Blobs) -> Base:
 
 def open_base(base: Base, home: Path, blobs: Blobs) -> StoredBase:
     """This home's copy of the base, rebuilt if another home took it."""
-    folder = bases_folder(home) / base.tree
-    if not folder.exists():
-        causes = []
-        for rebuild in (_from_source, _from_recipe):
-            try:
-                rebuild(base, home, blobs)
-            except (EngineError, OSError) as error:
-                causes.append(f"\n{error}")
-            if folder.exists():
-                break
-        else:
-            raise Halt(Cause.BASE_MISSING, path=base.path, errors="".join(causes))
-    return _load(folder)
+    if stored := find_base(base.tree, home):
+        return stored
+    causes = []
+    for rebuild in (_from_source, _from_recipe):
+        try:
+            rebuild(base, home, blobs)
+        except (EngineError, OSError) as error:
+            causes.append(f"\n{error}")
+        if stored := find_base(base.tree, home):
+            return stored
+    raise Halt(Cause.BASE_MISSING, path=base.path, errors="".join(causes))
 
 
 def _capture_url(url: str, commit: str | None, home: Path) -> Base:
@@ -99,11 +51,11 @@ def _capture_url(url: str, commit: str | None, home: Path) -> Base:
             f"The URL of {without_credentials(url)} holds a user name or token, which would be stored with "
             "the run. Leave it out, and let a git credential helper or an SSH key sign in."
         )
-    with _staging(home) as folder:
+    with staging(home) as folder:
         clone(url, commit, folder, submodules=True)
         checkout = Checkout(folder, home)
         # All files are tracked, and this host's own patterns must not change the base's name.
-        tree = store_base(checkout.files(), _own_rules(checkout), home)
+        tree = store_base(checkout.files(), _own_rules(checkout), home, url).tree
         return Base(path=url, tree=tree, origin=url, commit=Repository(folder).shared_commit())
 
 
@@ -121,7 +73,7 @@ def _capture_folder(repo: str, home: Path, blobs: Blobs) -> Base:
         raise InputError(f"{root} cannot serve as the repository. Set `repo` to the project's own folder.")
     checkout = Checkout(root, home)
     commit = checkout.repository.shared_commit() if checkout.repository else None
-    return _described(_keep(checkout, home), root, commit, home, blobs)
+    return _described(store_checkout(checkout, home), root, commit, blobs)
 
 
 def base_of(
@@ -133,7 +85,7 @@ def base_of(
     blobs: Blobs,
 ) -> Base:
     """A base for the folder `root` that has these files, whatever is checked out there."""
-    return _described(store_base(files, rules, home), root, commit, home, blobs)
+    return _described(store_base(files, rules, home, str(root)), root, commit, blobs)
 
 
 def rebased(
@@ -145,22 +97,16 @@ def rebased(
     blobs: Blobs,
 ) -> Base:
     """As `base_of`, for a base that was taken from a URL, whose commit has the entries `cloned`."""
-    tree = store_base(files, rules, home)
-    return base.but(tree=tree, recipe=_recipe(_in_use(tree, home), cloned, blobs))
+    stored = store_base(files, rules, home, base.path)
+    return base.but(tree=stored.tree, recipe=_recipe(stored, cloned, blobs))
 
 
-def _in_use(tree: str, home: Path) -> StoredBase:
-    os.utime(bases_folder(home) / tree)  # Tells the garbage collector.
-    return _load(bases_folder(home) / tree)
-
-
-def _described(tree: str, root: Path, commit: str | None, home: Path, blobs: Blobs) -> Base:
-    stored = _in_use(tree, home)
+def _described(stored: StoredBase, root: Path, commit: str | None, blobs: Blobs) -> Base:
     repository, subfolder = Repository.around(root), stored.rules.subfolder
     committed = repository.committed(commit, subfolder) if repository and commit else {}
     return Base(
         path=str(root),
-        tree=tree,
+        tree=stored.tree,
         subfolder=subfolder,
         origin=(repository.origin() or str(repository.top)) if repository and committed else None,
         commit=commit if committed else None,
@@ -169,20 +115,10 @@ def _described(tree: str, root: Path, commit: str | None, home: Path, blobs: Blo
     )
 
 
-def _keep(checkout: Checkout, home: Path) -> str:
-    # Reading is far cheaper than writing, and several tasks are often submitted on one tree.
-    tree = _name(_index(checkout.files(), checkout.rules))
-    try:
-        os.utime(bases_folder(home) / tree)  # Tells the garbage collector that it is in use.
-    except FileNotFoundError:
-        return store_base(checkout.files(), checkout.rules, home)
-    return tree
-
-
 def _recipe(stored: StoredBase, committed: Mapping[str, Entry], blobs: Blobs) -> str | None:
     """How the base differs from the commit, for a worker that has only the commit."""
     dirty = [path for path, entry in stored.entries.items() if committed.get(path) != entry]
-    if len(dirty) > RECIPE_FILES or sum((stored.root / p).lstat().st_size for p in dirty) > RECIPE_BYTES:
+    if len(dirty) > RECIPE_FILES or sum(stored.place(p).lstat().st_size for p in dirty) > RECIPE_BYTES:
         return None
     if set(dirty).intersection(stored.secret_fixtures):
         return None  # What the user has typed into one may be real.
@@ -198,14 +134,14 @@ def _from_source(base: Base, home: Path, blobs: Blobs) -> None:
     if is_url(base.path):
         _capture_url(base.path, base.commit, home)
     elif not base.recipe and Path(base.path).is_dir():
-        _keep(Checkout(Path(base.path), home), home)
+        store_checkout(Checkout(Path(base.path), home), home)
 
 
 def _from_recipe(base: Base, home: Path, blobs: Blobs) -> None:
     if not base.recipe:
         return
     recipe = json.loads(blobs.get(base.recipe))
-    with _staging(home) as folder:
+    with staging(home) as folder:
         committed: dict[str, Entry] = {}
         if base.origin and base.commit:
             _clone_nearest(base, base.origin, folder)
@@ -220,7 +156,7 @@ def _from_recipe(base: Base, home: Path, blobs: Blobs) -> None:
             for path, (mode, blob) in recipe["written"].items():
                 yield path, File(mode, blobs.get(blob))
 
-        store_base(files(), IgnoreRules(recipe["ignore"], base.subfolder), home)
+        store_base(files(), IgnoreRules(recipe["ignore"], base.subfolder), home, base.path)
 
 
 def _clone_nearest(base: Base, origin: str, folder: Path) -> None:
@@ -231,48 +167,3 @@ def _clone_nearest(base: Base, origin: str, folder: Path) -> None:
             return
         remove(folder / ".git")
     clone(origin, base.commit, folder, submodules=False)
-
-
-def store_base(files: Iterable[tuple[str, File]], rules: IgnoreRules, home: Path) -> str:
-    with _staging(home) as folder:
-        root = folder / "files"
-        root.mkdir()
-
-        def copied() -> Iterator[tuple[str, File]]:
-            for path, file in files:
-                write_file(root / path, file)
-                yield path, file
-
-        index = _index(copied(), rules)
-        (folder / "index.json").write_bytes(index)
-        publish(folder, folder.with_name(_name(index)))
-        return _name(index)
-
-
-def _index(files: Iterable[tuple[str, File]], rules: IgnoreRules) -> bytes:
-    entries, fixtures = {}, []
-    for path, file in files:
-        entries[path] = file.entry
-        if is_fixture(path) and is_secret(path, file.data):
-            fixtures.append(path)
-    index = {
-        "files": entries,
-        "secret_fixtures": sorted(fixtures),
-        "ignore": rules.texts,
-        "subfolder": rules.subfolder,
-    }
-    return json.dumps(index, sort_keys=True, separators=(",", ":")).encode()
-
-
-def _name(index: bytes) -> str:
-    return hashlib.sha256(index).hexdigest()[:32]
-
-
-@contextmanager
-def _staging(home: Path) -> Iterator[Path]:
-    bases_folder(home).mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="staging-", dir=bases_folder(home)))
-    try:
-        yield folder
-    finally:
-        remove(folder)

@@ -1,11 +1,15 @@
 """Reading the user's folder, which is never written here."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from engine.errors import EngineError
+from engine.files import secrets
 from engine.files.entries import File, folders_of, is_git_folder, join, parents, read_file, scan
 from engine.files.secrets import SECRET_FOLDERS, is_fixture, is_secret, sniff
 from engine.workspace.git import Repository, is_top
@@ -13,6 +17,9 @@ from engine.workspace.ignore import IgnoreRules, is_cache, is_generated, read_pa
 
 SECRET_SEARCH_ENTRIES = 500
 """How far an ignored folder is searched for secrets. Hand-made ones are small, and builds are not."""
+
+SETTLED_SECONDS = 2
+"""A file this young could change again within one tick of its file system's clock."""
 
 
 class Checkout:
@@ -29,8 +36,20 @@ class Checkout:
         self._tracked_folders = folders_of(self._tracked)
         self._paths = sorted(self._walk("", ignored=False))
 
-    def files(self) -> Iterator[tuple[str, File]]:
+    @cached_property
+    def stamps(self) -> dict[str, int]:
+        """For each path, a number that changes whenever its file does. 0 where that is not certain."""
+        settled, stamps = time.time() - SETTLED_SECONDS, dict.fromkeys(self._paths, 0)
+        version = os.lstat(secrets.__file__).st_mtime_ns  # An upgrade may know more files for secrets.
         for path in self._paths:
+            with suppress(OSError):
+                got = os.lstat(f"{self.root}/{path}")
+                if got.st_ctime < settled:
+                    stamps[path] = hash((version, got.st_ino, got.st_size, got.st_mtime_ns, got.st_ctime_ns))
+        return stamps
+
+    def files(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, File]]:
+        for path in self._paths if paths is None else paths:
             try:
                 file = read_file(self.root / path)
             except OSError as error:

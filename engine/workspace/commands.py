@@ -134,14 +134,16 @@ class Runner:
         if checkout and not all(is_installed(checkout / path) for path in extras.lent):
             base.outdate_builds(checkout)
         env = environment(access) | dict(extra)
-        files = [*(target / p for p in extras.secrets), *(base.root / p for p in base.secret_fixtures)]
+        files = [*(target / p for p in extras.secrets), *(base.place(p) for p in base.secret_fixtures)]
         secrets = secret_values(env) + [word for file in files for word in secret_words(sniff(file))]
         _grant(extras, access, target)
         with self._scratch() as scratch:
             builds = None if for_setup else Builds(self.folder / f"builds-{self.sandbox}")
             materials = Materials(snapshot, checkout, extras, scratch, layer, builds)
             layered = not self.home.is_relative_to(target)
-            layered = layered and sandbox.can_overlay(self.home, checkout or base.root, self.folder.parent)
+            layered = layered and sandbox.can_overlay(
+                self.home, checkout or base.layers[0], self.folder.parent
+            )
             stage: Stage = (
                 OverlayStage(materials)
                 if layered

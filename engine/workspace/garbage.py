@@ -1,7 +1,7 @@
 """Removing the copies that no run needs any more."""
 
 import os
-import time
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +9,7 @@ from pathlib import Path
 from engine.core.frozen import digest
 from engine.core.snapshot import Base
 from engine.files.entries import remove, scan
-from engine.workspace.base import bases_folder
-
-GRACE_SECONDS = 600
-"""A base this young may belong to a run that is being submitted right now."""
+from engine.workspace.stored import UNDER, bases_folder, latest_file
 
 
 def run_folder(home: Path, run_id: str) -> Path:
@@ -20,23 +17,37 @@ def run_folder(home: Path, run_id: str) -> Path:
 
 
 def collect_garbage(home: Path, keep: Iterable[Base], live_runs: Iterable[str]) -> int:
-    """Removes other bases, and the folders of other runs. Returns the bytes freed."""
-    trees = {base.tree for base in keep}
+    """Removes other bases, and the folders of other runs. Returns the bytes freed.
+
+    The caller holds `workspaces_locked` alone, from before it lists the runs.
+    """
+    trees = set()
+    for base in keep:
+        folder = bases_folder(home) / base.tree
+        while folder.exists():
+            trees.add(folder.resolve().name)
+            folder /= UNDER
     live = {run_folder(home, run_id).name for run_id in live_runs}
-    young = time.time() - GRACE_SECONDS
-    garbage = [e for e in scan(bases_folder(home)) if e.name not in trees and e.stat().st_mtime < young]
-    garbage += [entry for entry in scan(run_folder(home, "").parent) if entry.name not in live]
+    garbage = [Path(entry) for entry in scan(bases_folder(home)) if entry.name not in trees]
+    garbage += [Path(entry) for entry in scan(run_folder(home, "").parent) if entry.name not in live]
+    for file in map(Path, scan(latest_file(home, "").parent)):
+        if os.fsdecode(file.read_bytes().partition(b"\n")[0]) not in trees:
+            garbage.append(file)
     freed = 0
-    for entry in garbage:
+    for place in garbage:
         # Renamed first, so that a kill cannot leave half a base under a good name.
-        doomed = Path(f"{entry.path}.removed")
+        doomed = Path(f"{place}.removed")
         with suppress(FileNotFoundError):
             remove(doomed)
-            Path(entry).rename(doomed)
+            place.rename(doomed)
             freed += _size(doomed)
             remove(doomed)
     return freed
 
 
-def _size(folder: Path) -> int:
-    return sum(Path(inner, name).lstat().st_size for inner, _, names in os.walk(folder) for name in names)
+def _size(place: str | Path) -> int:
+    """On the disk, without the files that another base has too."""
+    found = os.lstat(place)
+    if stat.S_ISDIR(found.st_mode):
+        return 512 * found.st_blocks + sum(_size(entry.path) for entry in scan(Path(place)))
+    return 512 * found.st_blocks if found.st_nlink == 1 else 0

@@ -28,7 +28,7 @@ class OverlayStage:
             *((materials.checkout, self._mask()) if materials.checkout else ()),
             *((materials.layer / "repo",) if materials.layer else ()),
             *((materials.builds.layer,) if materials.builds and materials.built else ()),
-            materials.snapshot.base.root,
+            *materials.snapshot.base.layers,
             self._changes_layer(),
         ]
 

@@ -11,8 +11,8 @@ from engine.core.snapshot import BASE, SnapshotId
 from engine.files.entries import LINK, Entry, File, check_paths, folders_of
 from engine.files.secrets import is_secret
 from engine.files.text import decode
-from engine.workspace.base import StoredBase
 from engine.workspace.ignore import IgnoreRules, decode_patterns
+from engine.workspace.stored import StoredBase
 
 
 class Change(NamedTuple):
@@ -51,7 +51,7 @@ class Snapshot:
         """In bytes, without reading a file of the base. 0 if there is none."""
         if path in self.base.entries and path not in self.changes:
             with suppress(FileNotFoundError):
-                return (self.base.root / path).lstat().st_size
+                return self.base.place(path).lstat().st_size
         file = self.file(path)
         return len(file.data) if file else 0
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from engine.core.frozen import digest
 from engine.errors import EngineError
 from engine.files.entries import File, folders_of, remove
+from engine.files.locks import flock
 from engine.workspace.merge import Step, merge_into
 from engine.workspace.writing import Rights, prune, remove_staged, rights_of, write_all
 
@@ -142,7 +143,7 @@ def recover(home: Path) -> None:
 def _locked_home(home: Path, kind: int) -> Iterator[None]:
     # Private, because records hold the user's files.
     (home / "applied").mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _flock(home / "applied", kind):
+    with flock(home / "applied", kind):
         try:
             for folder in (home / "applying", scratch_folder(home)):
                 folder.mkdir(mode=0o700, exist_ok=True)
@@ -175,19 +176,9 @@ def _locked_checkout(root: Path) -> Iterator[None]:
     with ExitStack() as stack:
         for folder in reversed(root.parents):
             with suppress(PermissionError):
-                stack.enter_context(_flock(folder, fcntl.LOCK_SH))
-        stack.enter_context(_flock(root, fcntl.LOCK_EX))
+                stack.enter_context(flock(folder, fcntl.LOCK_SH))
+        stack.enter_context(flock(root, fcntl.LOCK_EX))
         yield
-
-
-@contextmanager
-def _flock(folder: Path, kind: int) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, kind)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _encoded(record: Record) -> dict[str, object]:

@@ -16,7 +16,7 @@ from engine.files.entries import is_within, remove
 from engine.files.text import decode, printable
 from engine.sandbox import SANDBOXES
 from engine.workspace import applying, diffs, views
-from engine.workspace.base import StoredBase, open_base
+from engine.workspace.base import open_base
 from engine.workspace.beyond import hidden_links
 from engine.workspace.commands import URL_MOUNT_POINT, Runner
 from engine.workspace.edits import make_edits
@@ -24,6 +24,7 @@ from engine.workspace.garbage import run_folder
 from engine.workspace.git import is_url
 from engine.workspace.lineage import Stage
 from engine.workspace.snapshots import Snapshot
+from engine.workspace.stored import StoredBase
 
 
 class Workspace:

@@ -8,8 +8,7 @@ import pytest
 
 from engine.core.snapshot import BASE
 from engine.errors import EngineError, Halt, InputError
-from engine.workspace import collect_garbage
-from tests.workspace.bench import commit, everything, git, private_key, put, run, write
+from tests.workspace.bench import commit, everything, git, private_key, run, write
 
 
 def make_dirty(bench):
@@ -192,17 +191,3 @@ def test_a_bad_repository_is_refused_by_name(bench):
     with pytest.raises(InputError, match="credential helper") as refusal:
         bench.capture("https://me:hunter2@127.0.0.1/project.git")
     assert "hunter2" not in str(refusal.value)
-
-
-def test_garbage_collection_spares_what_is_in_use(bench):
-    old = bench.open({"a": "x" * 1000}).base
-    put(bench.repo, {"a": "new"})
-    live = bench.open(setup=("mkdir .venv; date +%N > .venv/stamp",))
-    stamp = run(live, "cat .venv/stamp").output
-    assert collect_garbage(bench.home, [live.base], ["run-1"]) == 0, "a young base may be about to be used"
-    for folder in (bench.home / "workspace/bases").iterdir():
-        os.utime(folder, (0, 0))
-    assert collect_garbage(bench.home, [live.base], ["run-1"]) > 1000
-    assert run(live, "cat .venv/stamp").output == stamp
-    assert collect_garbage(bench.home, [live.base], []) > 0
-    assert bench.open(base=old).content(BASE, "a") == b"x" * 1000

@@ -98,6 +98,6 @@ def test_a_diff_is_read_whatever_its_names_and_lines_look_like(bench):
 
 def test_a_huge_file_is_named_and_not_loaded(bench):
     workspace = bench.open({"a": "needle", "data.csv": "needle"})
-    os.truncate(workspace.open(BASE).base.root / "data.csv", 30_000_000)
+    os.truncate(workspace.open(BASE).base.place("data.csv"), 30_000_000)
     assert workspace.search(BASE, "needle") == "a:1: needle\n[Too large to search: data.csv]"
     assert "30000000 bytes, too many to show" in workspace.read(BASE, "data.csv")
