@@ -10,6 +10,9 @@ from tests.support import databases
 pytest_plugins = ["tests.support.fixtures"]
 
 gc.set_threshold(50_000)
+# The tests start hundreds of processes, which would each compile the source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # Programs that are not on PATH are installed once, for all tests.
 os.environ.setdefault("ENGINE_TOOLS", str(Path(sys.prefix) / "tools"))
 # Test projects run `python -m pytest`, and must find this environment's.
