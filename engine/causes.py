@@ -44,6 +44,10 @@ class Cause(Enum):
         "{what}. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or lower {context} in {file}."
     )
     PROVIDER_OUTPUT = "{what}. Lower {output} in {file}."
+    REASONING_TOO_LONG = (
+        "The {role}'s reasoning uses up its output limit. In {file}, raise output_tokens (to at most half of "
+        "context_tokens) or lower reasoning_effort, under roles.{role} if it sets them."
+    )
     PROVIDER_REFUSED = "{what}. Check the model's name ({model}) and its settings in {file}."
     PROVIDER_SILENT = "{what}. If it thinks for that long in silence, raise silence_seconds in {file}."
     PROVIDER_SLOW = "{what}. If it is just slow, raise call_seconds in {file}."

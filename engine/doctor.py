@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from engine.api import Client
+from engine.causes import Cause
 from engine.core.chat import Message, Request, Role
 from engine.core.events import Options
 from engine.core.frozen import Frozen
@@ -12,7 +13,7 @@ from engine.core.memory_log import MemoryBlobs
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import EngineError, Halt
 from engine.llm import connect, redact, require_model
-from engine.llm.replies import UnusableReply, parse
+from engine.llm.replies import UnusableReply, parse, spent_on_reasoning
 from engine.llm.shapes import sketch, strict_schema
 from engine.sandbox import sandbox_problem
 from engine.wiring import Wiring
@@ -79,7 +80,9 @@ def _models(client: Client, options: Options) -> Iterator[tuple[Health, str]]:
         who = f"{name} ({', '.join([role, *others])})"
         try:
             request = Request(role=role, messages=ask, schema_name="Ready", json_schema=strict_schema(Ready))
-            parse(model.complete(request).text, Ready)
+            if spent_on_reasoning(reply := model.complete(request)):
+                raise Halt(Cause.REASONING_TOO_LONG, role=role, file=settings.file)
+            parse(reply.text, Ready)
         except Halt as stop:
             yield "problem", f"{who}: {stop}"
         except UnusableReply:

@@ -13,7 +13,7 @@ from engine.core import chat
 from engine.core.chat import Message, Reply
 from engine.core.snapshot import BASE, SnapshotId
 from engine.errors import Halt
-from engine.llm.replies import UnusableReply, parse
+from engine.llm.replies import UnusableReply, parse, spent_on_reasoning
 from engine.llm.shapes import sketch
 from states.conventions import conventions
 from states.prompts import opening, render
@@ -95,6 +95,10 @@ class Conversation(Generic[R]):
             except UnusableReply as error:
                 wasted, complaint = wasted + 1, str(error)
                 self.tell(f"{complaint}\nNothing was done. Send the whole reply again.")
+        if wasted > self.tools.run.task.budget.retries and spent_on_reasoning(reply):
+            # Not `NoAnswer`, which some roles get over: every later call would end the same way.
+            file = self.tools.services.settings.file
+            raise Halt(Cause.REASONING_TOO_LONG, role=self.role.model, file=file, afresh=True)
         raise NoAnswer(Cause.UNUSABLE_REPLIES, role=self.role.model, complaint=complaint, afresh=True)
 
     def answer(self, check: Callable[[R], object] = lambda _: None) -> R:
@@ -108,6 +112,8 @@ class Conversation(Generic[R]):
 
 
 def understand(reply: Reply, shape: type[R]) -> R:
+    if spent_on_reasoning(reply):
+        raise UnusableReply("Your reasoning used up the length limit before you had answered. Think less.")
     if reply.cut_off:
         raise UnusableReply("Your reply was cut off at the length limit, so none of it was used. Say less.")
     return parse(reply.text, shape)

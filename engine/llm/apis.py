@@ -9,6 +9,8 @@ from engine.llm.streams import Joined, join_chat, join_responses, text_of
 
 Json = dict[str, Any]
 
+FILTERED = "(withheld by the provider's content filter)"
+
 
 class Answer(NamedTuple):
     """An empty answer is still an answer, and was paid for."""
@@ -50,7 +52,10 @@ class Chat:
         content = message.get("content") or message.get("refusal") or ""
         if not isinstance(content, str | list):
             return None
-        return Answer(text_of(content), cut_off=finish in ("length", "content_filter"))
+        reasoning = text_of(message.get("reasoning_content") or message.get("reasoning"))
+        return _answer(
+            text_of(content), reasoning, finish if finish in ("length", "content_filter") else None
+        )
 
 
 class Responses:
@@ -78,7 +83,17 @@ class Responses:
             item for item in items if dig(item, "type") == "message" and dig(item, "phase") != "commentary"
         ]
         text = "\n".join(text_of(item.get("content")) for item in said)
-        return Answer(text, cut_off=status == "incomplete")
+        thoughts = [dig(item, "content", -1, "text") for item in items if dig(item, "type") == "reasoning"]
+        stopped_by = (dig(data, "incomplete_details", "reason") or status) if status == "incomplete" else None
+        return _answer(text, text_of(dig(thoughts, -1)), stopped_by)
+
+
+def _answer(text: str, reasoning: str, stopped_by: str | None) -> Answer:
+    if stopped_by:
+        return Answer(text or FILTERED * (stopped_by == "content_filter"), cut_off=True)
+    # Some servers file the whole reply under reasoning. JSON that the model went on to doubt is only a draft.
+    is_misfiled = not text.strip() and reasoning.rstrip("` \t\r\n").endswith("}")
+    return Answer(reasoning if is_misfiled else text, cut_off=False)
 
 
 WIRES: dict[Api, Wire] = {"chat": Chat(), "responses": Responses()}

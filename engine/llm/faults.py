@@ -27,6 +27,7 @@ _OUTPUT = re.compile(
 _RESPONSES_ONLY = re.compile(
     r"only (supported|available) (in|on|via|through) (the )?(/?v1/)?responses", re.IGNORECASE
 )
+_DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) in )(\d{1,12}(?:\.\d+)?)s\b", re.IGNORECASE)
 _STATUSES = {"rate_limit_exceeded": 429, "server_error": 500, "invalid_prompt": 400}
 
 
@@ -121,4 +122,6 @@ def retry_after(response: Response) -> float | None:
             return float(value) * unit
         with suppress(ValueError, OverflowError):
             return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    return None
+    # Google says it only in the body, which gateways may quote. It rounds down, even to "0s".
+    delays = [float(seconds) for seconds in _DELAY.findall(response.text[:20_000])]
+    return max(1, *delays) if delays else None

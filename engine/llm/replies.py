@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from engine.core.chat import Reply
 from engine.llm.complaints import complaint
 
 M = TypeVar("M", bound=BaseModel)
@@ -57,6 +58,13 @@ def parse(text: str, model: type[M]) -> M:
         if other != reply:
             raise UnusableReply("The reply has several different answers. Give exactly one JSON object.")
     return reply
+
+
+def spent_on_reasoning(reply: Reply) -> bool:
+    """Whether it was cut off for thinking too long, so that a shorter answer would not have helped."""
+    text, usage = reply.text, reply.usage
+    unbegun = not text.strip() or bool(_OPEN_THOUGHT.match(text) and not _END_OF_THOUGHT.search(text))
+    return reply.cut_off and (unbegun or usage.reasoning_tokens * 2 > usage.completion_tokens)
 
 
 def _validate(found: _Found, model: type[M]) -> M:
