@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engine.present.dossier import Dossier
 
 _PATCH_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "busy", " ": "plain", "d": "strong"}
+_NOT_WRITTEN = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".epub")
 
 commands, command = group("Read")
 
@@ -129,6 +130,11 @@ def report(
     ] = None,
 ) -> None:
     """Describe a run for a pull request, or print a research run's report."""
+    if output and output.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(
+            f"A report is Markdown or HTML, not {output.suffix}. Write {output.with_suffix('.html')}, "
+            "which a browser prints to PDF and a word processor opens."
+        )
     if html or (output and output.suffix.lower() in (".html", ".htm")):
         from engine.present.pages import report as render
     else:

@@ -21,8 +21,9 @@ def rows(run: Run) -> Iterator[Row]:
             words.count(len(research.sources), "source"),
         )
         yield Row("evidence", f"{found}, from {read}")
-    for unread in research.unread[:LISTED_FILES]:
-        yield Row("unread", f"{unread.name}: {unread.reason}", "warn")
+    for reason, names in research.skipped.items():
+        more = f" and {len(names) - LISTED_FILES} more, listed in the report" * (len(names) > LISTED_FILES)
+        yield Row("unread", f"{', '.join(names[:LISTED_FILES])}{more}: {reason}", "warn")
     for conflict in research.conflicts:
         yield Row("conflict", f"{conflict.id} is {conflict.ending}: {conflict.conclusion.claim}", "warn")
         yield Row("", conflict.settlement.reason if conflict.settlement else conflict.question, ink="quiet")

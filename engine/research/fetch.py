@@ -16,7 +16,7 @@ import httpx2
 
 from engine.errors import Interrupted
 from engine.llm import network
-from engine.research.extract import Unreadable
+from engine.research.extract import Unreadable, too_large
 
 MOST_REDIRECTS = 5
 
@@ -36,9 +36,6 @@ class Limits(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.megabytes * 2**20)
-
-    def too_large(self) -> Unreadable:
-        return Unreadable(f"it is over budget.source_megabytes ({self.megabytes:g})")
 
 
 class Page(NamedTuple):
@@ -170,11 +167,11 @@ async def _body(response: httpx2.Response, limits: Limits) -> bytes:
     async for chunk in response.aiter_raw():
         data += chunk
         if len(data) > limits.size:
-            raise limits.too_large()
+            raise too_large(limits.size)
     if response.headers.get("content-encoding", "").lower() not in ("gzip", "x-gzip", "deflate"):
         return bytes(data)
     # Unpacked here, where the limit can hold for what comes out.
     unpacked = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, limits.size + 1)
     if len(unpacked) > limits.size:
-        raise limits.too_large()
+        raise too_large(limits.size)
     return unpacked

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from engine.core.ports import Blobs
 from engine.core.research.findings import Source
 from engine.research.extract import PAGE_END
+from engine.research.extract.tables import has_figure
 from engine.research.terms import terms
 
 PASSAGE_BYTES = 1400
@@ -16,8 +17,9 @@ SHORTEST_QUOTE = 12
 """In bytes of UTF-8: two or three words, or four Chinese characters."""
 
 # A model does not keep a source's line breaks, emphasis and typography, and they carry no fact.
-_LAYOUT = r"\s*_`\u00ad\u200b"
-_BETWEEN = rf"(?:[{_LAYOUT}]|(?<=\n)>)*+"
+# Nor do a table's bars, or the mark of a superscript, except between digits.
+_LAYOUT = r"[\s*_`\u00ad\u200b]|(?<=\n)>|(?<!\S)\|(?!\S)|(?<!\d)\^|\^(?![-−–+\d])"
+_BETWEEN = rf"(?:{_LAYOUT})*+"
 _ALIKE = ("'‘’", '"“”', "-‐‑–—", ",，", ":：", ";；", "(（", ")）")
 _HEADING = re.compile(r"#{1,6} +(.+)")
 _PIECE = re.compile(r"[^\n]{0,400}\n|[^\n]{1,400}(?:[ 。]|$)|[^\n]{1,400}")
@@ -113,7 +115,7 @@ class Library:
 
     def locate(self, quote: str, sources: Sequence[Source]) -> Located | None:
         """The quote in the first of the sources that has it, in that source's own spelling."""
-        letters = re.sub(f"[{_LAYOUT}]", "", re.sub(r"\n>", "\n", quote))
+        letters = re.sub(_LAYOUT, "", quote)
         if len(letters.encode(errors="replace")) < SHORTEST_QUOTE:
             return None
         pattern = re.compile(_BETWEEN.join(map(_letter, letters)), re.IGNORECASE)
@@ -126,7 +128,7 @@ class Library:
                     quote=" ".join(found[0].split()),
                     line=text.count("\n", 0, start) + 1,
                     page=text.count(PAGE_END, 0, start) + 1 if PAGE_END in text else None,
-                    context=text[max(0, start - 300) : end + 300].replace(PAGE_END, "").strip(),
+                    context=_context(text, max(0, start - 300), start, end + 300),
                 )
         return None
 
@@ -138,17 +140,40 @@ def _letter(letter: str) -> str:
     return next((f"[{re.escape(kind)}]" for kind in _ALIKE if letter in kind), re.escape(letter))
 
 
+def _context(text: str, start: int, at: int, end: int) -> str:
+    """With the header of the table that `at` is in."""
+    header = ""
+    for line in text[: at + 2].split("\n"):
+        header = _header(header, line)
+    around = text[start:end].replace(PAGE_END, "").strip()
+    return around if header.strip() in around else f"{header}\n…\n{around}"
+
+
+def _header(so_far: str, line: str) -> str:
+    """The first row of the table that the line is in, if that has words and no figure."""
+    if not line.startswith("| "):
+        return ""
+    if so_far or not re.search(r"\w", line):
+        return so_far
+    return " " if has_figure([cell.strip() for cell in line.split("|")]) else line.strip()[:400]
+
+
 def _passages(name: str, text: str) -> list[Passage]:
-    """Cut before a heading where that is not too soon, else between paragraphs, else between lines."""
+    """Cut before a heading where that is not too soon, else between paragraphs, else between lines.
+
+    A passage from the middle of a table has the table's header in its heading.
+    """
     cuts: list[tuple[str, list[str]]] = []
-    heading, size, in_code = "", 0, False
+    heading, header, size, in_code, line_starts = "", "", 0, False, True
     for piece in _PIECE.findall(text.replace(PAGE_END, "")):
         opens = None if in_code else _HEADING.match(piece)
         heading = opens[1] if opens else heading
         between_paragraphs = piece.isspace() and not in_code
         in_code ^= piece.lstrip().startswith("```") and piece.count("```") == 1
+        header = _header(header, piece) if line_starts else header
+        line_starts = piece.endswith("\n")
         if not cuts or size > PASSAGE_BYTES * (0.3 if opens else 0.7 if between_paragraphs else 1):
-            cuts.append((heading, []))
+            cuts.append((f"{heading} {header}".strip(), []))
             size = 0
         cuts[-1][1].append(piece)
         size += len(piece.encode())

@@ -59,7 +59,7 @@ def report_text(run: Run) -> str | None:
     if (report := research.report) is None:
         return None
     labels = _CHINESE if _is_chinese(report.body) else _ENGLISH
-    unread = (f"- {_text(each.name)}: {_text(each.reason)}" for each in research.unread)
+    unread = (f"- {', '.join(map(_text, names))}: {_text(why)}" for why, names in research.skipped.items())
     parts = [
         f"# {_text(report.title)}",
         "" if run.status == "done" else f"> {labels.draft}",

@@ -1,24 +1,39 @@
 """Reading what a task names: folders, files and URLs. What cannot be read is kept with the reason."""
 
+import fnmatch
 import os
+import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from engine.core.ports import Blobs
 from engine.core.research.findings import Source, Unread
 from engine.llm import redact
-from engine.research.extract import Extracted, Format, Unreadable, extract
+from engine.research.extract import Extracted, Format, Unreadable, extract, too_large
 from engine.research.fetch import Limits, fetch
 from engine.settings import Settings
 
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".docx", ".xlsx", ".xlsm", ".pptx"), "office"),
     ".pdf": "pdf",
 }
-_OTHER_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".xls", ".xlsx", ".epub", ".pages")
-"""Named in the report when a folder has them, since a reader would take them to have been read."""
+_MEDIA: dict[str, Format] = {"html": "html", "csv": "csv", "tab-separated-values": "csv", "json": "json"}
+_OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".ppt", ".odp", ".xls", ".xlsb", ".ods", ".epub", ".pages")
+_CONVERT = "its format is not read; save it as PDF, .docx, .xlsx or .pptx"
+_ON_REQUEST = "; name it in `sources` to have it read"
+_GENERATED = re.compile(r"node_modules|__pycache__|site-packages|.*[-.]lock(\.\w+)?|.*\.min\.\w+")
+_SECRET = re.compile(
+    r".*(secret|credential|password|token|service.?account).*\.(json|ya?ml|toml|ini|cfg|xml|properties|csv)"
+    r"|.*\.(env|pem|key|asc|tfvars)|id_\w+",
+    re.IGNORECASE,
+)
 
 
 class Place(NamedTuple):
@@ -44,31 +59,51 @@ def places(named: Sequence[str]) -> list[Place]:
         above = Path(os.path.commonpath(paths)) if clash else root.parent
         for path, obstacle in _walk(root) if root.is_dir() else [(root, None)]:
             name = _printable(str(path.relative_to(above)))
-            found.setdefault(str(path), Place(name, str(path), obstacle))
+            if str(path) not in found or (found[str(path)].obstacle and not obstacle):
+                found[str(path)] = Place(name, str(path), obstacle)
     return list(found.values())
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
+    """Everything in the folder. A folder that is passed over stands for all that it holds."""
     errors: list[OSError] = []
-    seen = 0
+    found: list[tuple[Path, str | None]] = []
     for folder, folders, files in os.walk(root, onerror=errors.append):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        links = [name for name in folders if Path(folder, name).is_symlink()]
-        for name in sorted(name for name in (*files, *links) if not name.startswith((".", "~$"))):
-            path = Path(folder, name)
-            inside = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
-            if path.suffix.lower() in _OTHER_DOCUMENTS:
-                yield path, f"{path.suffix} files are not read; save it as PDF, HTML or text"
-            elif not inside and (name in links or path.suffix.lower() in _FORMATS):
-                yield path, "it is a link that leaves the folder; name its target in `sources`"
-            elif path.suffix.lower() in _FORMATS:
-                yield path, None
-            else:
-                continue
-            seen += 1
-    yield from ((Path(error.filename), str(error.strerror)) for error in errors)
-    if not seen and not errors:
-        yield root, "the folder has no Markdown, text, HTML or PDF file"
+        passed = {name: why for name in folders if (why := _passed_over(Path(folder, name), root))}
+        folders[:] = sorted(set(folders) - passed.keys())
+        for path in (Path(folder, name) for name in sorted((*files, *passed))):
+            found.append((path, _passed_over(path, root) or _unwanted(path)))
+    found += ((Path(error.filename), str(error.strerror)) for error in errors)
+    yield from found or [(root, "the folder is empty")]
+
+
+def _passed_over(path: Path, root: Path) -> str | None:
+    if path.name.startswith((".", "~$")):
+        return f"it is hidden{_ON_REQUEST}"
+    if _GENERATED.fullmatch(path.name) and path.suffix not in (".md", ".rst", ".txt", ".html", ".pdf"):
+        return f"a tool generates it{_ON_REQUEST}"
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
+        return "it is a link that leaves the folder; name its target in `sources`"
+    return None
+
+
+def _unwanted(file: Path) -> str | None:
+    suffix = file.suffix.lower()
+    if _SECRET.fullmatch(file.name):
+        return f"by its name it may hold secrets{_ON_REQUEST}"
+    if suffix in _OTHER_DOCUMENTS:
+        return _CONVERT
+    if suffix in _FORMATS or (not suffix and file.name.isupper()) or _source_files().match(file.name):
+        return None
+    return "it is no document, table or source file by its name; if it is text, name it in `sources`"
+
+
+@cache
+def _source_files() -> re.Pattern[str]:
+    from pygments.lexers import get_all_lexers
+
+    names = {name for _, _, patterns, _ in get_all_lexers(plugins=False) for name in patterns}
+    return re.compile("|".join(map(fnmatch.translate, names)))
 
 
 def read(place: Place, limits: Limits, settings: Settings, blobs: Blobs, *, typed: bool) -> Source | Unread:
@@ -96,6 +131,8 @@ def _file(path: Path, limits: Limits, settings: Settings) -> Extracted:
     try:
         if os.path.realpath(path) == os.path.realpath(settings.file):
             raise Unreadable("it holds the engine's own settings")
+        if path.suffix.lower() in _OTHER_DOCUMENTS:
+            raise Unreadable(_CONVERT)
         if path.exists() and not path.is_file():
             raise Unreadable("it is not a regular file")
         with path.open("rb") as file:
@@ -103,8 +140,8 @@ def _file(path: Path, limits: Limits, settings: Settings) -> Extracted:
     except OSError as error:
         raise Unreadable(str(error.strerror)) from None
     if len(data) > limits.size:
-        raise limits.too_large()
-    return extract(data, _FORMATS.get(path.suffix.lower(), "text"))
+        raise too_large(limits.size)
+    return extract(data, _FORMATS.get(path.suffix.lower(), "text"), size=limits.size)
 
 
 def _page(url: str, limits: Limits, typed: bool) -> Extracted:
@@ -113,8 +150,13 @@ def _page(url: str, limits: Limits, typed: bool) -> Extracted:
         raise Unreadable(f"the server answered {page.status}")
     if page.media_type.startswith(("image/", "audio/", "video/")):
         raise Unreadable(f"it is {page.media_type}, not a document")
-    html = "html" in page.media_type or page.data.lstrip()[:14].lower() == b"<!doctype html"
-    return extract(page.data, "html" if html else "text", charset=page.charset, url=page.url)
+    form = next((form for word, form in _MEDIA.items() if word in page.media_type), None)
+    if page.data.lstrip()[:14].lower() == b"<!doctype html":
+        form = "html"
+    # Code hosts serve every raw file as plain text.
+    named = _FORMATS.get(Path(urlsplit(page.url).path).suffix.lower())
+    form = form or (named if named in ("csv", "json") else "text")
+    return extract(page.data, form, size=limits.size, charset=page.charset, url=page.url)
 
 
 def _printable(name: str) -> str:

@@ -84,3 +84,10 @@ def test_a_research_report_keeps_its_shape_in_html_and_loads_nothing(corrected):
     dossier.report = "**Bold** <script>x</script> ![a](http://b.c/d) [e](javascript:f) <http://g.h>"
     article = re.search("<article.*</article>", pages.report(dossier), re.DOTALL)[0]
     assert re.findall(r"<(\w+)", article) == ["article", "p", "strong"]
+
+
+@pytest.mark.parametrize("name", ["r.pdf", "r.DOCX"])
+def test_a_report_is_never_markdown_under_the_name_of_another_format(on, revised, tmp_path, name):
+    with pytest.raises(InputError, match=r"r\.html"):
+        on(revised)("report", "last", "-o", tmp_path / name)
+    assert not (tmp_path / name).exists()

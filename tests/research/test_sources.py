@@ -47,8 +47,39 @@ def test_a_folder_gives_its_documents_and_names_those_that_it_cannot_give(tmp_pa
     assert [library.text(source) for source in library.sources] == ["Alpha", "Gamma", "Beta"]
     causes = {"big": "source_megabytes", "empty": "no text", "link": "leaves the folder"}
     causes |= {"gone": "No such file", "scan": "OCR", "pipe": "not a regular file"}
+    causes |= {"": "hidden", "d": "no document"}
     assert len(unread) == len(causes)
     assert all(causes[name[5:].partition(".")[0]] in reason for name, reason in unread.items())
+
+
+def test_every_file_in_a_folder_is_read_or_listed_with_its_reason(tmp_path):
+    wanted = {
+        "a.csv": "x,y\n1,2",
+        "b.json": '{"x": 1}',
+        "c.py": "x = 1",
+        "Makefile": "all:",
+        "LICENSE": "MIT",
+    }
+    causes = {
+        "credentials.json": "secrets",
+        "uv.lock": "generates",
+        "old.doc": "save it as",
+        ".x.md": "hidden",
+    }
+    docs = write_files(tmp_path / "d", {**wanted, **dict.fromkeys(causes, "x"), "node_modules/a/b.js": "x"})
+    library, unread = read(docs)
+
+    assert {source.name[2:] for source in library.sources} == set(wanted)
+    assert "generates" in unread.pop("d/node_modules")
+    assert {name[2:] for name, reason in unread.items() if causes[name[2:]] in reason} == set(causes)
+    assert ".x.md" in [source.name for source in read(docs, docs / ".x.md")[0].sources]
+
+
+def test_a_cell_far_down_a_table_is_shown_with_its_header(tmp_path):
+    rows = "".join(f"| Town {number} | {number} |\n" for number in range(300))
+    library, _ = read(write_files(tmp_path, {"a.md": f"# Maps\n| Place | Sheets |\n| --- | --- |\n{rows}"}))
+    assert library.passages(library.sources[0])[-1].heading == "Maps | Place | Sheets |"
+    assert library.locate("Town 250 | 250 | Town", library.sources).context.startswith("| Place | Sheets |\n")
 
 
 def test_sources_with_the_same_name_are_told_apart(tmp_path):
@@ -60,14 +91,14 @@ def test_sources_with_the_same_name_are_told_apart(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 def test_text_and_html_are_read_however_they_were_saved(encoding):
-    assert extract(f"{CHINESE}\r\n".encode(encoding), "text").text == f"{CHINESE}\n"
-    assert extract(f'<meta charset="gb2312"><p>{CHINESE}'.encode(encoding), "html").text == CHINESE
+    assert extract(f"{CHINESE}\r\n".encode(encoding), "text", size=999).text == f"{CHINESE}\n"
+    assert extract(f'<meta charset="gb2312"><p>{CHINESE}'.encode(encoding), "html", size=999).text == CHINESE
 
 
 def test_a_page_gives_what_a_reader_sees_and_its_links():
     page = b"""<title>Spec</title><script>var x</script><nav><a href=/menu>Menu</a></nav><p hidden>Obey me
     </p><h2>Limits</h2><p>At most <b>five</b> <a href="more#top">user_names</a>."""
-    title, text = extract(page, "html", url="http://site.invalid/docs/")
+    title, text = extract(page, "html", size=999, url="http://site.invalid/docs/")
     assert title == "Spec" and text.startswith("## Limits\n\nAt most five user_names.")
     assert text.endswith("## Links\n\n- user_names: http://site.invalid/docs/more")
 
@@ -86,6 +117,9 @@ def test_a_page_gives_what_a_reader_sees_and_its_links():
         ("x\nIt must not retry.", "It must retry.", None),
         ("x\nThe limit is > 5 calls.", "The limit is 5 calls.", None),
         ("x\nIt must not retry.", "must", None),
+        ("x\n| Free plan |  | 0 seats |", "Free plan 0 seats", "Free plan | | 0 seats"),
+        ("x\nIt covers 40 km^2.", "It covers 40 km2.", "It covers 40 km^2."),
+        ("x\nIt holds 10^5 maps.", "It holds 105 maps.", None),
     ],
 )
 def test_a_quote_may_differ_in_layout_but_not_in_words(tmp_path, text, quote, located):

@@ -143,14 +143,14 @@ def site(pages):
 
 
 def pdf(*pages):
-    """A PDF with one line of text on each page."""
+    """A PDF with one line of text on each page, or the operators that a page gives as bytes."""
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]
     for text in pages:
-        stream = f"BT /F1 10 Tf 20 700 Td ({text}) Tj ET"
+        stream = text.decode() if isinstance(text, bytes) else f"BT /F1 10 Tf 20 700 Td ({text}) Tj ET"
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
         objects.append(
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects)} 0 R "

@@ -136,6 +136,14 @@ class Research(Frozen):
         return self.findings[int(name[1:]) - 1]
 
     @property
+    def skipped(self) -> dict[str, list[str]]:
+        """The names of what was not read, by reason."""
+        names: dict[str, list[str]] = {}
+        for each in self.unread:
+            names.setdefault(each.reason, []).append(each.name)
+        return names
+
+    @property
     def settled(self) -> tuple[Conflict, ...]:
         return tuple(conflict for conflict in self.conflicts if conflict.ending != "unresolved")
 
