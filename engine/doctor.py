@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from engine.api import Client
@@ -12,6 +13,9 @@ from engine.core.frozen import Frozen
 from engine.core.memory_log import MemoryBlobs
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import EngineError, Halt
+from engine.hook.install import installed
+from engine.hook.judge import project_around
+from engine.hook.switches import why_off
 from engine.llm import connect, redact, require_model
 from engine.llm.replies import UnusableReply, parse, spent_on_reasoning
 from engine.llm.shapes import sketch, strict_schema
@@ -36,6 +40,7 @@ def diagnose(client: Client, wiring: Wiring, model: str | None = None) -> Iterat
     yield from _checked("sandbox", lambda: _sandbox(client))
     if not shutil.which("git"):
         yield Diagnosis("git", "problem", "git is not on PATH. Install it.")
+    yield from _checked("hook", hooks)
     models = list(_checked("model", lambda: _models(client, Options(model=model))))
     yield from models
     if all(diagnosis.health != "problem" for diagnosis in models):
@@ -61,6 +66,18 @@ def _server(client: Client) -> Iterator[tuple[Health, str]]:
 def _sandbox(client: Client) -> Iterator[tuple[Health, str]]:
     problem = sandbox_problem(client.settings.home, DEFAULT_SANDBOX)
     yield ("problem", problem) if problem else ("ok", f"Commands run in {DEFAULT_SANDBOX}.")
+
+
+def hooks() -> Iterator[tuple[Health, str]]:
+    """Of the project around the working directory."""
+    project = Path(project_around(str(Path.cwd())) or ".").absolute()
+    for name, missed in installed(project).items():
+        if reason := why_off(project, name):
+            yield "problem", reason
+        elif missed:
+            yield "warning", f"It does not see {', '.join(missed)}. Run `engine hook install {name}` again."
+        else:
+            yield "ok", f"It is installed for {name}."
 
 
 def _models(client: Client, options: Options) -> Iterator[tuple[Health, str]]:

@@ -99,6 +99,7 @@ def install(
 ) -> None:
     """Add the hook and the skill to the project in this folder."""
     from engine.hook import install as installer
+    from engine.hook.switches import why_off
 
     project = Path.cwd()
     if project == Path.home().resolve():
@@ -108,7 +109,8 @@ def install(
         raise InputError(f"Name the agent: engine hook install {'|'.join(HOSTS)}")
     done = installer.install(project, names, remove=remove)
     advice = [] if remove else [HOSTS[name].then for name in dict.fromkeys(names)]
-    out("\n".join((*done, *advice)) if done else "Nothing needed changing.")
+    off = [] if remove else [reason for name in dict.fromkeys(names) if (reason := why_off(project, name))]
+    out("\n".join((*done, *(advice if done else ["Nothing needed changing."]), *off)))
 
 
 def _judge(context: typer.Context) -> None:

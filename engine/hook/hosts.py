@@ -9,7 +9,7 @@ class Host:
         skills: str,
         event: str,
         edits: dict[str, str],
-        shell: str,
+        shells: tuple[str, ...],
         patch: str | None = None,
         notes: str | None = None,
         options: dict[str, object],
@@ -20,7 +20,7 @@ class Host:
         self.event = event
         self.edits = edits
         """Each editing tool, with the argument that names its file."""
-        self.shell = shell
+        self.shells = shells
         self.patch = patch
         self.notes = notes
         """A pattern for the host's own plans and memories, from the home directory."""
@@ -31,7 +31,7 @@ class Host:
 
     @property
     def tools(self) -> list[str]:
-        return [*self.edits, *filter(None, [self.patch]), self.shell]
+        return [*self.edits, *filter(None, [self.patch]), *self.shells]
 
 
 HOSTS = {
@@ -40,7 +40,7 @@ HOSTS = {
         skills=".claude/skills",
         event="PreToolUse",
         edits={**dict.fromkeys(("Write", "Edit", "MultiEdit"), "file_path"), "NotebookEdit": "notebook_path"},
-        shell="Bash",
+        shells=("Bash", "PowerShell", "Monitor"),
         notes=r"\.claude/(plans|projects/[^/]+/memory)/[^/]+\.md",
         options={"timeout": 30, "onFailure": "block"},
         then="Start Claude Code again.",
@@ -50,7 +50,7 @@ HOSTS = {
         skills=".agents/skills",
         event="PreToolUse",
         edits={},
-        shell="Bash",
+        shells=("Bash",),
         patch="apply_patch",
         options={"timeout": 30},
         then="Trust the project, and then the hook under /hooks. Until then Codex skips it.",
@@ -60,7 +60,7 @@ HOSTS = {
         skills=".gemini/skills",
         event="BeforeTool",
         edits=dict.fromkeys(("write_file", "replace"), "file_path"),
-        shell="run_shell_command",
+        shells=("run_shell_command",),
         notes=r"\.gemini/tmp/([^/]+/){1,2}(plans|memory)/[^/]+\.md",
         options={"timeout": 30_000},
         then="Start Gemini CLI again, and trust the folder if it asks.",

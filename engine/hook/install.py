@@ -24,6 +24,16 @@ def hosts_in(project: Path) -> list[str]:
     return [name for name, host in HOSTS.items() if (project / host.settings).parent.is_dir()]
 
 
+def installed(project: Path) -> dict[str, list[str]]:
+    """The hosts that have the hook, each with the tools that an earlier release did not put to it."""
+    texts = {name: _read(project / host.settings) for name, host in HOSTS.items()}
+    return {
+        name: [tool for tool in HOSTS[name].tools if not re.search(rf"[(|]{tool}[|)]", text)]
+        for name, text in texts.items()
+        if re.search(rf"engine'? hook {name}\b", text)
+    }
+
+
 def install(project: Path, names: Sequence[str], *, remove: bool = False) -> list[str]:
     """Says what it did. Nothing is written unless every file could be read."""
     changes = [change for name in dict.fromkeys(names) for change in _changes(project, name, remove)]
@@ -63,9 +73,14 @@ def _read(path: Path) -> str:
     return read_text(path) if path.exists() else ""
 
 
+def without_comments(text: str) -> str:
+    """JSON, with everything else in its place."""
+    return _COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
+
+
 def _edited(path: Path, text: str, name: str, remove: bool) -> str:
     host = HOSTS[name]
-    bare = _COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
+    bare = without_comments(text)
     before, settings = _parse(path, bare, host.event), _parse(path, bare, host.event)
     groups = settings.setdefault("hooks", {}).setdefault(host.event, [])
     # Should `engine` be missing or broken, `exit 2` keeps the host from taking that for consent.

@@ -51,10 +51,15 @@ def judge(host: Host, call: object) -> None:
         return
     assert isinstance(call, dict)
     cwd, given = os.path.realpath(_text(call, "cwd") if "cwd" in call else "."), call.get("tool_input")
-    if tool == host.shell:
+    if tool in host.shells:
         assert isinstance(given, dict), "there is no tool_input"
         folder = os.path.join(cwd, given.get("dir_path") or given.get("workdir") or "")
-        _judge_shell(host, _text(given, "command"), cwd, folder)
+        if tool == "PowerShell":
+            from engine.hook import powershell
+
+            _judge_shell(host, powershell.split(_text(given, "command")), cwd, folder)
+        elif tool != "Monitor" or "command" in given or "ws" not in given:  # A WebSocket is only listened to.
+            _judge_shell(host, split(_text(given, "command")), cwd, folder)
         return
     paths = patched(_text(given, "command")) if tool == host.patch else [_text(given, host.edits[tool])]
     if not paths:
@@ -148,8 +153,7 @@ def _valid(held: passes.Pass | None, lead: str = "") -> passes.Pass:
     return held
 
 
-def _judge_shell(host: Host, line: str, cwd: str, folder: str) -> None:
-    commands = split(line)
+def _judge_shell(host: Host, commands: list[Command], cwd: str, folder: str) -> None:
     if unseen := [command for command in commands if not _is_plain(command)]:
         # A patch or a note may well mention these. A program's own words and input may not.
         for text in (" ".join((*command.words, command.document)) for command in unseen):
@@ -158,7 +162,7 @@ def _judge_shell(host: Host, line: str, cwd: str, folder: str) -> None:
                     "the command could change the gate, its passes, or how a probe is graded. Leave that "
                     "to the user."
                 )
-        name = next((command.words[0] for command in unseen if command.words), "the command")
+        name = next((each.called or each.words[0] for each in unseen if each.words), "the command")
         _valid(passes.covering(cwd), f"`{name}` is not plainly read-only as it is written here, and ")
 
     # Only in a chain of && is a `cd` sure to have happened.

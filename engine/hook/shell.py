@@ -19,6 +19,8 @@ class Command:
         self.after = after
         """The operator between the previous command and this one."""
         self.words: list[str] = []
+        self.called = ""
+        """Its name as typed, where `words` gives a program that does the same."""
         self.outputs: list[str] = []
         """The files that it redirects to."""
         self.document = ""

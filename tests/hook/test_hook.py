@@ -24,6 +24,9 @@ EDITS = [
     ("claude", "MultiEdit", lambda path: {"file_path": path}),
     ("claude", "NotebookEdit", lambda path: {"notebook_path": path}),
     ("claude", "Bash", lambda path: {"command": f"echo x > {path}"}),
+    ("claude", "Monitor", lambda path: {"command": f"tail -f log > {path}"}),
+    ("claude", "PowerShell", lambda path: {"command": f"'x' > {path}"}),
+    ("codex", "Bash", lambda path: {"command": f"echo x > ../{path}", "workdir": "src"}),
     ("codex", "apply_patch", lambda path: {"command": f"*** Begin Patch\n*** Update File: {path}\n"}),
     ("codex", "Bash", lambda path: {"command": f"apply_patch <<'END'\n*** Add File: {path}\n+x\nEND"}),
     ("gemini", "write_file", lambda path: {"file_path": path}),
@@ -39,6 +42,17 @@ def test_a_write_needs_a_pass_and_stays_inside_its_scope(ask, probe, host, tool,
     probe()
     assert ask(tool, host, **naming("src/pages.py")) == ""
     assert "outside the passed write_scope" in ask(tool, host, **naming("README.md"))
+
+
+def test_a_relative_name_is_judged_in_the_workdir(ask, probe, project):
+    probe()
+    assert ask("Bash", "codex", command="touch pages.py", workdir=str(project / "src")) == ""
+    assert "outside" in ask("Bash", "codex", cwd=project / "src", command="rm check.py", workdir=str(project))
+
+
+def test_a_monitor_that_runs_no_command_is_let_be(ask):
+    assert ask("Monitor", ws={"url": "ws://127.0.0.1:1"}) == ""
+    assert "could not judge" in ask("Monitor", script="touch x")
 
 
 def test_every_file_of_a_patch_is_judged(ask, probe):
