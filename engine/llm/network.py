@@ -27,9 +27,11 @@ class BadAuthority(OSError):
 
 
 def proxy_for(url: httpx2.URL) -> str | None:
-    """Never one for loopback, where a proxy would reach its own machine."""
+    """Never one for plain HTTP on loopback, which would leave this machine unencrypted."""
     named = getproxies()
-    direct = ["localhost", "127.0.0.0/8", "::1", *re.findall(r"[^,\s]+", named.get("no", "").lower())]
+    direct = re.findall(r"[^,\s]+", named.get("no", "").lower())
+    if url.scheme == "http":
+        direct += ["localhost", "127.0.0.0/8", "::1"]
     if any(_covers(entry, url) for entry in direct):
         return None
     return named.get(url.scheme) or named.get("all")
