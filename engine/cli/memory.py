@@ -44,7 +44,7 @@ def list_conclusions(
     as_json: Json = False,
 ) -> None:
     """List the current conclusions, oldest first."""
-    _print((each for each in _open(name) if everything or each.status == "current"), as_json)
+    _print((each for each in open_memory(name) if everything or each.status == "current"), as_json)
 
 
 @_memory.command()
@@ -53,13 +53,13 @@ def search(words: list[str], name: Name = None, as_json: Json = False) -> None:
     from engine.research.recall import embedder_of, recall
 
     embedder = embedder_of(engine.Client().settings)
-    _print(recall(_open(name), [as_typed(" ".join(words))], 10, embedder)[0], as_json)
+    _print(recall(open_memory(name), [as_typed(" ".join(words))], 10, embedder)[0], as_json)
 
 
 @_memory.command()
 def show(conclusion: Id, name: Name = None, as_json: Json = False) -> None:
     """Show a conclusion's history, with those that it replaced and those that replaced it."""
-    lineage = _open(name).lineage(conclusion)
+    lineage = open_memory(name).lineage(conclusion)
     if as_json:
         _print(lineage, as_json)
     else:
@@ -72,10 +72,10 @@ def retract(
 ) -> None:
     """Stop a conclusion from being recalled. Its history stays."""
     reason = as_typed(reason)
-    out("\n".join(_history(_open(name).retract(conclusion, reason))))
+    out("\n".join(_history(open_memory(name).retract(conclusion, reason))))
 
 
-def _open(name: str | None) -> "Memory":
+def open_memory(name: str | None) -> "Memory":
     from engine.research.memory import Memory, names
 
     redis = engine.Client().store.redis

@@ -56,25 +56,40 @@ def doctor(context: typer.Context, model: Model = None) -> None:
 @command()
 def export(
     file: Annotated[Path, typer.Argument(help="The file to write. A name that ends in .gz is compressed.")],
-    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Default: all.")] = None,
+    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Only these.")] = None,
+    memories: Annotated[list[str] | None, typer.Option("--memory", metavar="NAME", help="Only this.")] = None,
 ) -> None:
-    """Write runs to a file."""
+    """Write every run and research memory to a file, or those that are named."""
+    from engine.cli.memory import open_memory
     from engine.present import words
+    from engine.research.memory import names
+    from engine.research.transfer import saved
     from engine.store.archive import export_runs
 
     client = engine.Client()
-    run_ids = [*map(client.store.resolve, runs)] if runs else [run.run_id for run in reversed(client.runs())]
-    export_runs(client.store, run_ids, file)
-    say(f"Exported {words.count(len(run_ids), 'run')} to {file}.")
+    run_ids = [*map(client.store.resolve, runs or ())]
+    if not (runs or memories):
+        run_ids, memories = [run.run_id for run in reversed(client.runs())], names(client.store.redis)
+    copies = [saved(open_memory(name)) for name in dict.fromkeys(memories or ())]
+    export_runs(client.store, run_ids, file, [each.model_dump(exclude_defaults=True) for each in copies])
+    carried = "".join(f", memory {each.name}" for each in copies)
+    say(f"Exported {words.count(len(run_ids), 'run')}{carried} to {file}.")
 
 
 @command("import")
 def import_(file: Annotated[Path, typer.Argument(help="A file from `engine export`.")]) -> None:
-    """Add the runs in an exported file."""
+    """Add the runs and memories in an exported file."""
+    from engine.research.transfer import Saved, restore
     from engine.store.archive import import_runs
 
-    for run_id in import_runs(engine.Client().store, file):
+    store = engine.Client().store
+    copies: list[Saved] = []
+    for run_id in import_runs(store, file, lambda memory: copies.append(Saved.model_validate(memory))):
         out(run_id)
+    for copy in copies:
+        name = restore(store.redis, copy)
+        apart = f" as {name}, because the one here has another history" * (name != copy.name)
+        say(f"Imported memory {copy.name}{apart}.")
 
 
 @command()

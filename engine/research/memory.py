@@ -9,8 +9,9 @@ engine:memory:NAME:sketches:MODEL   id -> the signs of its embedding; a cache
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -119,6 +120,23 @@ class Memory:
         self._atomically(change)
         return self.get(name)
 
+    def catch_up(self, copy: Sequence[Conclusion], runs: Mapping[str, Remembered]) -> bool:
+        """Take what a copy of this memory has gained. False, with no change, if both have gained."""
+
+        def change(edit: _Edit) -> bool:
+            here = list(self)
+            if not _leads_to(here, copy):
+                return _leads_to(copy, here)
+            for old, new in zip_longest(here, copy):
+                edit.adopt(old, new)
+            edit.write()
+            for run_id, done in runs.items():
+                edit.pipe.hsetnx(self.key("runs"), run_id, done.but(memory=self.name).model_dump_json())
+            edit.pipe.sadd(_NAMES, self.name)
+            return True
+
+        return self._atomically(change)
+
     def _atomically(self, change: Callable[["_Edit"], T]) -> T:
         """If another writer gets in between the reads and the writes, the change is worked out again."""
 
@@ -182,6 +200,14 @@ class _Edit:
             if held.status == "current" != self._changed[name].status:
                 self._retired.append(held)
 
+    def adopt(self, old: Conclusion | None, new: Conclusion) -> None:
+        if old != new:
+            self._changed[new.id] = new
+        if old is None and new.status == "current":
+            self._done.setdefault("added", {})[new.id] = None
+        elif old and old.status == "current" != new.status:
+            self._retired.append(old)
+
     def summary(self) -> Remembered:
         done: dict[str, Any] = {kind: tuple(ids) for kind, ids in self._done.items()}
         return Remembered(memory=self._memory.name, **done)
@@ -204,6 +230,14 @@ class _Edit:
         if self._changed:
             rows = {name: each.model_dump_json(exclude_defaults=True) for name, each in self._changed.items()}
             pipe.hset(key("conclusions"), mapping=rows)
+
+
+def _leads_to(earlier: Sequence[Conclusion], later: Sequence[Conclusion]) -> bool:
+    return len(earlier) <= len(later) and all(
+        old
+        == new.but(changes=new.changes[: len(old.changes)], supersedes=new.supersedes[: len(old.supersedes)])
+        for old, new in zip(earlier, later, strict=False)
+    )
 
 
 def _parsed(row: bytes) -> Conclusion:

@@ -1,4 +1,4 @@
-"""Runs as a file of JSON lines."""
+"""Runs as a file of JSON lines. Its closing line carries the research memories."""
 
 import base64
 import gzip
@@ -6,7 +6,7 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class _Exported(NamedTuple):
     blobs: list[str]
 
 
-def export_runs(store: Store, run_ids: Iterable[str], path: Path) -> None:
+def export_runs(store: Store, run_ids: Iterable[str], path: Path, memories: Sequence[object] = ()) -> None:
     """Write the runs, with every blob that they use. A name that ends in .gz is compressed."""
     # A device or a pipe is written to. A file is replaced only by a whole export.
     direct = path.exists() and not path.is_file()
@@ -41,7 +41,7 @@ def export_runs(store: Store, run_ids: Iterable[str], path: Path) -> None:
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with gzip.GzipFile("", "wb", 6, file, 0) if path.suffix == ".gz" else nullcontext(file) as output:
-                output.writelines(line + b"\n" for line in _lines(store, run_ids))
+                output.writelines(line + b"\n" for line in _lines(store, run_ids, memories))
             if not direct:
                 file.flush()
                 os.fsync(file.fileno())
@@ -53,14 +53,16 @@ def export_runs(store: Store, run_ids: Iterable[str], path: Path) -> None:
             draft.unlink()
 
 
-def import_runs(store: Store, path: Path) -> list[str]:
+def import_runs(store: Store, path: Path, on_memory: Callable[[Any], None] = lambda _: None) -> list[str]:
     """Add the file's runs, and return their ids. A live one waits for `engine resume`.
 
     The whole file is checked before anything is stored. A run that is here already only gets back the blobs
-    that Redis has lost.
+    that Redis has lost. `on_memory` is shown each memory before that, and raises ValueError at a damaged one.
     """
     try:
-        exported, payloads = _parse(path)
+        exported, payloads, memories = _parse(path)
+        for memory in memories:
+            on_memory(memory)
         prepared = [(item, *_prepare(store, item, payloads)) for item in exported]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from error
@@ -79,7 +81,7 @@ def import_runs(store: Store, path: Path) -> list[str]:
     return [item.run_id for item in exported]
 
 
-def _lines(store: Store, run_ids: Iterable[str]) -> Iterator[bytes]:
+def _lines(store: Store, run_ids: Iterable[str], memories: Sequence[object]) -> Iterator[bytes]:
     yield _line({_HEADER: keys.FORMAT})
     written: set[str] = set()
     run_ids = list(dict.fromkeys(run_ids))
@@ -93,7 +95,7 @@ def _lines(store: Store, run_ids: Iterable[str]) -> Iterator[bytes]:
         for name in sorted(set(names) - written):
             yield _line({"blob": name, "base64": base64.b64encode(store.blobs(run_id).get(name)).decode()})
         written.update(names)
-    yield _line({"end": len(run_ids)})
+    yield _line({"end": len(run_ids)} | ({"memories": memories} if memories else {}))
 
 
 def _blob_names(store: Store, run_id: str) -> list[str]:
@@ -105,7 +107,7 @@ def _line(data: object) -> bytes:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _parse(path: Path) -> tuple[list[_Exported], dict[str, bytes]]:
+def _parse(path: Path) -> tuple[list[_Exported], dict[str, bytes], list[Any]]:
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
@@ -128,7 +130,7 @@ def _parse(path: Path) -> tuple[list[_Exported], dict[str, bytes]]:
             payload = base64.b64decode(record["base64"], validate=True)
             payloads[name_of(payload)] = payload  # A damaged blob is then missing under the name it had.
         elif record["end"] == len(runs) and next(records, None) is None:
-            return runs, payloads
+            return runs, payloads, record.get("memories", [])
         else:
             break
     raise EOFError
