@@ -6,7 +6,7 @@ from engine.core.earlier import Earlier, Request
 from engine.core.run import Run
 from engine.core.task import Task
 from engine.errors import InputError
-from engine.research.report import report_text
+from engine.research import citations
 
 
 def follow_up_task(earlier: Run, asked: Task) -> Task:
@@ -42,10 +42,11 @@ def what_stands(earlier: Run) -> Earlier:
     examples = [
         each.example for each in earlier.plan.obligations if each.example and each.requirement not in waived
     ]
+    report = earlier.research.report  # Its citations would be taken for those of the new run.
     return Earlier(
         requests=(*(earlier.earlier.requests if earlier.earlier else ()), request),
         duties=_union(earlier.progress.reproductions, examples),
-        report=report_text(earlier),
+        report=citations.without(f"# {report.title}\n\n{report.body}") if report else None,
     )
 
 

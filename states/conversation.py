@@ -37,6 +37,8 @@ class Role(NamedTuple, Generic[R]):
     """By the type of the call."""
     access: bool = False
     """Whether its commands get the task's `access`, rather than its `probe_access`."""
+    background: bool = True
+    """Whether it is told of the runs that this one goes on from."""
 
     def opening(self, **variables: object) -> list[Message]:
         return opening(self.prompt, shape=sketch(self.reply), **variables)
@@ -63,7 +65,7 @@ class Conversation(Generic[R]):
         """From the prompt, with nothing of what was said before."""
         system, user = self.role.opening(**variables)
         text = f"{system.text}\n\n{conventions(self.tools, self.role.model)}".strip()
-        if earlier := self.tools.run.earlier:
+        if self.role.background and (earlier := self.tools.run.earlier):
             background = render("earlier", earlier=earlier, room=self.tools.room(self.role.model, 0.1, 4000))
             user = user.but(text=f"{background}\n\n{user.text}")
         self._messages = [system.but(text=text), user]

@@ -24,7 +24,7 @@ commands.add_typer(_memory, name="memory", rich_help_panel="Read")
 
 @_memory.callback(invoke_without_command=True)
 def memories(context: typer.Context) -> None:
-    """List the research memories; or list, search, show or retract their conclusions."""
+    """List the research memories; or list, search, show, check or retract their conclusions."""
     if context.invoked_subcommand:
         return
     from engine.present.words import count
@@ -40,7 +40,7 @@ def memories(context: typer.Context) -> None:
 @_memory.command("list")
 def list_conclusions(
     name: Name = None,
-    everything: Annotated[bool, typer.Option("--all", help="Superseded and retracted ones too.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Those that no longer stand too.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the current conclusions, oldest first."""
@@ -64,6 +64,25 @@ def show(conclusion: Id, name: Name = None, as_json: Json = False) -> None:
         _print(lineage, as_json)
     else:
         out("\n\n".join("\n".join(_history(each)) for each in lineage))
+
+
+@_memory.command()
+def check(name: Name = None, as_json: Json = False) -> None:
+    """See whether the sources still have each conclusion's quote. Needs no model. Exits 1 if one is stale."""
+    from engine.research.staleness import check_memory
+
+    checked = check_memory(_open(name), engine.Client().settings)
+    kinds = [each.status for each in checked]
+    if as_json:
+        print(json.dumps([each._asdict() for each in checked]))
+    else:
+        for each in checked:
+            if each.status != "stands":
+                out(f"{each.id:5} {each.status:7}  {each.claim}  ({each.reason})")
+        out(f"{kinds.count('stands')} stand, {kinds.count('stale')} stale, {kinds.count('unknown')} unknown.")
+    if "stale" in kinds:
+        say("Next: run the research again, or engine memory retract ID")
+        raise typer.Exit(1)
 
 
 @_memory.command()

@@ -66,6 +66,7 @@ class Spent(Frozen):
     plan_versions: int = 0
     re_research: int = 0
     rewrites: int = 0
+    rewrites_for_facts: int = 0
 
 
 class Run(Frozen):

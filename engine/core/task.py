@@ -48,7 +48,9 @@ class Budget(Frozen):
     max_re_research: int = Field(
         default=2, ge=0, description="Research: rounds of looking into conflicts with memory."
     )
-    max_rewrites: int = Field(default=2, ge=0, description="Research: rewrites for faults in the text.")
+    max_rewrites: int = Field(
+        default=2, ge=0, description="Research: rewrites, for the facts and for the text each."
+    )
     fetch_seconds: float = Field(default=30, gt=0, description="Research: time to get one page or search.")
     source_megabytes: float = Field(default=20, gt=0, description="Research: size of one file or page.")
     mutant_seconds: float | None = Field(

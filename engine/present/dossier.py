@@ -152,8 +152,12 @@ class Dossier:
 
     @cached_property
     def report(self) -> str | None:
-        """A research run's own report, in Markdown."""
-        return report_text(self.run)
+        """A research run's own report, in Markdown, with what its memory has corrected since."""
+        if not self.run.research.remembered:
+            return report_text(self.run)
+        from engine.research.staleness import corrected_since
+
+        return report_text(self.run, corrected_since(self.client.store.redis, self.run))
 
     @cached_property
     def review(self) -> Review | None:

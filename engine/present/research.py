@@ -28,7 +28,9 @@ def rows(run: Run) -> Iterator[Row]:
         yield Row("conflict", f"{conflict.id} is {conflict.ending}: {conflict.conclusion.claim}", "warn")
         yield Row("", conflict.settlement.reason if conflict.settlement else conflict.question, ink="quiet")
     for fault in research.faults:
-        yield Row("text", f"{fault.id}: {fault.problem}", "warn")
+        yield Row(
+            "facts" if fault in research.misstatements else "text", f"{fault.id}: {fault.problem}", "warn"
+        )
 
 
 def told(event: e.ResearchEvent) -> Row:
@@ -47,6 +49,18 @@ def _told(event: e.ResearchEvent) -> Row:
         case e.FindingsRecorded():
             found = words.count(len(event.findings), "finding")
             return Row("research", f"{event.topic}: {found} with a located quote", "busy")
+        case e.ConclusionsRechecked():
+            endings = {each.id: each.ending for each in event.conflicts}
+            endings |= {each.conclusion: "upheld" for each in event.renewals}
+            stale = ", ".join(f"{name} ({endings.get(name, 'left as it is')})" for name in event.stale)
+            figures = f"{len(event.standing)} stand, {len(event.unknown)} unknown, stale: {stale or 'none'}"
+            return Row("memory", f"Quotes behind related conclusions: {figures}", "warn" if stale else "busy")
+        case e.ReportAudited():
+            faults = " ".join(f"{fault.id}: {fault.problem}" for fault in event.faults)
+            wrong = [each.statement for each in event.verdicts if each.problem and " " not in each.statement]
+            left_out = f" Not to be remembered: {', '.join(wrong)}." * bool(wrong)
+            unjudged = " The script has no verdicts, so no model judged it." * (not event.judged)
+            return Row("review", f"Facts: {faults or 'the report fits its evidence.'}{left_out}{unjudged}")
         case e.ConflictWeighed(settlement=settlement):
             return Row("conflict", f"{event.conclusion} is {settlement.ending}: {settlement.reason}", "warn")
         case e.ReportDrafted(report=report):
@@ -55,7 +69,7 @@ def _told(event: e.ResearchEvent) -> Row:
         case e.FactsReviewed(conflicts=()):
             counts = Counter(judgement.relation for judgement in event.judgements)
             pairs = ", ".join(f"{count} {relation}" for relation, count in counts.items())
-            return Row("review", f"Facts: no conflict with memory ({pairs or 'nothing to compare'})")
+            return Row("review", f"Facts: no conflict ({pairs or 'nothing to compare'})")
         case e.FactsReviewed():
             named = "; ".join(f"{each.id} ({each.conclusion.claim})" for each in event.conflicts)
             return Row("review", f"Facts: in conflict with {named}")
@@ -63,6 +77,6 @@ def _told(event: e.ResearchEvent) -> Row:
             faults = " ".join(f"{fault.id}: {fault.problem}" for fault in event.faults)
             return Row("review", f"Text: {faults or 'no fault'}")
         case e.Remembered():
-            kinds = ("added", "confirmed", "superseded", "upheld")
+            kinds = ("added", "confirmed", "superseded", "upheld", "retired")
             changes = ", ".join(f"{len(ids)} {kind}" for kind in kinds if (ids := getattr(event, kind)))
             return Row("memory", f"Memory {event.memory}: {changes or 'no change'}", "good")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -10,6 +12,18 @@ _GROUP = re.compile(r"[\[【]\s*(E\d+(?:\s*[,;，、]\s*E\d+)*)\s*[\]】]")
 _CITATION = re.compile(r"\[(E\d+)\]")
 _STRAY = re.compile(r"\[\^\w+\]|(?<![A-Za-z0-9_\]])\[(?:\d{1,3}|[EF]\d+[^\]\d][^\]]*|F\d+)\]")
 _END = "\n\n# end"
+_SENTENCE_END = re.compile(r"(?:[.!?]\W{0,2}?(?: ?\[E\d+\])*(?= [^a-z\[]|$)|[。！？][”」]?(?: ?\[E\d+\])*)")
+
+
+class Sentence(NamedTuple):
+    """It runs to the end of the first sentence with a citation, since one may serve those before it."""
+
+    text: str
+    cited: tuple[str, ...]
+    block: str
+    """Its paragraph, list item or row."""
+    under: str
+    """The heading, and the words that lead into its list or head its table."""
 
 
 def tidy(text: str) -> str:
@@ -19,10 +33,57 @@ def tidy(text: str) -> str:
     ).strip()
 
 
+def without(text: str) -> str:
+    return re.sub(rf" ?{_CITATION.pattern}", "", text)
+
+
 def cited(text: str) -> list[str]:
     """The findings that the text cites outside of code."""
     prose = (token.content for token in _tokens(text) if token.type == "text")
     return list(dict.fromkeys(name for words in prose for name in _CITATION.findall(words)))
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    """All of the prose, without its markup."""
+    for block, under in _blocks(text):
+        start = 0
+        for end in (*(found.end() for found in _SENTENCE_END.finditer(block)), len(block)):
+            words = block[start:end].strip()
+            inside = words.count('"') % 2 or words.count("`") % 2 or words.count("“") > words.count("”")
+            if words and (end == len(block) or (cited_in(words) and not inside and " | " not in block)):
+                yield Sentence(words, cited_in(words), block, under)
+                start = end
+
+
+def cited_in(prose: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_CITATION.findall(re.sub("`[^`]*`", "", prose))))
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str]]:
+    heading, lead = "", ""
+    row: list[str] = []
+    for opener, token in pairwise(_parser().parse(text)):
+        if token.type == "tr_close":
+            yield (joined := " | ".join(row)), f"{heading} {lead}".strip()
+            lead, row = joined if opener.type == "th_close" else lead, []
+        elif token.type == "inline":
+            words = "".join(map(_words, token.children or ()))
+            if opener.type in ("th_open", "td_open"):
+                row.append(words)
+                continue
+            if opener.type == "heading_open":
+                words = re.sub(r"^\d{1,2}(\.\d{1,2})*\.? ", "", words)  # Its number is no figure.
+            yield words, f"{heading} {lead * bool(opener.level)}".strip()
+            if opener.type == "heading_open":
+                heading, lead = f"{words}:", ""
+            elif not opener.level:
+                lead = words
+
+
+def _words(token: Token) -> str:
+    if token.type == "code_inline":
+        return f"`{token.content}`"
+    return " " if token.type.endswith("break") else token.content
 
 
 def flaws(text: str, citable: Collection[str], urls: Collection[str]) -> Iterator[str]:

@@ -17,7 +17,15 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from redis import Redis
 
-from engine.core.research.conclusions import Change, Conclusion, Defence, Lesson, Statement, wording
+from engine.core.research.conclusions import (
+    Change,
+    Conclusion,
+    Defence,
+    Lesson,
+    Retirement,
+    Statement,
+    wording,
+)
 from engine.core.research.events import Remembered
 from engine.errors import EngineError, InputError
 from engine.research.terms import terms
@@ -88,9 +96,21 @@ class Memory:
         rows = self.call(lambda redis: redis.hmget(self.key("wordings"), asked)) if asked else []
         return [row.decode() if row else None for row in rows]
 
-    def learn(self, run_id: str, lessons: Iterable[Lesson], defences: Iterable[Defence] = ()) -> Remembered:
+    def taught_by(self, run_id: str) -> list[Conclusion]:
+        """The conclusions that a run drew or confirmed, as they stand now."""
+        row = self.call(lambda redis: redis.hget(self.key("runs"), run_id))
+        done = Remembered.model_validate_json(row) if row else Remembered(memory=self.name)
+        return self.many(list(dict.fromkeys((*done.added, *done.confirmed, *done.upheld))))
+
+    def learn(
+        self,
+        run_id: str,
+        lessons: Iterable[Lesson],
+        defences: Iterable[Defence] = (),
+        retirements: Iterable[Retirement] = (),
+    ) -> Remembered:
         """Take in a passed report, all at once. For a run that has done so, only say what it did."""
-        lessons, defences = list(lessons), list(defences)
+        lessons, defences, retirements = list(lessons), list(defences), list(retirements)
 
         def change(edit: _Edit) -> Remembered:
             if done := edit.pipe.hget(self.key("runs"), run_id):
@@ -100,6 +120,8 @@ class Memory:
                 edit.learn(run_id, lesson)
             for defence in defences:
                 edit.note(defence.conclusion, "upheld", run_id, defence.reason, statement=defence.against)
+            for retirement in retirements:
+                edit.note(retirement.conclusion, "retired", run_id, retirement.reason)
             done = edit.summary()
             edit.write()
             edit.pipe.hset(self.key("runs"), run_id, done.model_dump_json())
@@ -179,7 +201,7 @@ class _Edit:
         # Repeating what another run has superseded meanwhile adds to its history, and does not revive it.
         if twin := next((each for each in held if each and (each.status == "current" or not replaced)), None):
             name = twin.id
-            if twin.run_id != run_id:
+            if twin.run_id != run_id or twin.origin != statement.origin:
                 self.note(name, "confirmed", run_id, statement=statement)
         else:
             self._size += 1

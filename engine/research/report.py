@@ -1,12 +1,19 @@
 """The delivered Markdown: the writer's text, and around it what the engine vouches for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.core.research.conclusions import Conclusion
-from engine.core.research.findings import Report, Research
+from engine.core.research.findings import Conflict, Report, Research
 from engine.core.run import Run
+
+
+class Correction(NamedTuple):
+    """What a memory has since made of one of a report's conclusions."""
+
+    conclusion: Conclusion
+    successors: Sequence[Conclusion]
 
 
 class Labels(NamedTuple):
@@ -14,7 +21,10 @@ class Labels(NamedTuple):
     corrections: str
     superseded: str
     upheld: str
+    retired: str
     earlier: str
+    one_source: str
+    since: str
     open_points: str
     unresolved: str
     text_fault: str
@@ -28,6 +38,9 @@ _ENGLISH = Labels(
     corrections="Correction notes",
     superseded="superseded",
     upheld="upheld",
+    retired="retired",
+    one_source="One source ({source}): {claim}",
+    since="Since this report was written, these of its conclusions have been corrected:",
     earlier="Earlier conclusion ({date}, {source}): {claim}",
     open_points="Open points",
     unresolved="unresolved. {earlier} Against it: {findings}. To settle: {question}",
@@ -41,6 +54,9 @@ _CHINESE = Labels(
     corrections="更正说明",
     superseded="已被取代",
     upheld="维持原结论",
+    retired="已撤销",
+    one_source="一个来源（{source}）：{claim}",
+    since="本报告写成之后，其中以下结论已被更正：",
     earlier="原结论（{date}，{source}）：{claim}",
     open_points="未决问题",
     unresolved="尚未解决。{earlier} 相反的证据：{findings}。有待查明：{question}",
@@ -53,7 +69,7 @@ _CHINESE = Labels(
 _MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
-def report_text(run: Run) -> str | None:
+def report_text(run: Run, corrected: Sequence[Correction] = ()) -> str | None:
     """None until there is a draft. One that has not passed says so, and names its open points."""
     research = run.research
     if (report := research.report) is None:
@@ -63,6 +79,7 @@ def report_text(run: Run) -> str | None:
     parts = [
         f"# {_text(report.title)}",
         "" if run.status == "done" else f"> {labels.draft}",
+        "\n".join(f"> {line}".strip() for line in _since(research, corrected, labels)),
         report.body,
         _section(labels.corrections, "\n\n".join(_notes(research, report, labels))),
         _section(labels.open_points, "\n".join(_open_points(research, labels))),
@@ -72,12 +89,23 @@ def report_text(run: Run) -> str | None:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _since(research: Research, corrected: Sequence[Correction], labels: Labels) -> Iterator[str]:
+    if corrected:
+        yield from (labels.since, "")
+    for old, successors in corrected:
+        quotes = {(each.origin, each.quote) for each in old.support}
+        cited = "".join(f"[{f.id}]" for f in research.findings if (f.origin, f.quote) in quotes)
+        change = next(each for each in old.changes if each.kind == old.status)
+        ending = labels.superseded if old.status == "superseded" else labels.retired
+        now = " ".join(f"{each.id}: {_text(each.claim)}" for each in successors) or _text(change.reason)
+        yield f"- {_text(old.claim)} {cited} **{old.id}: {ending}** ({change.date[:10]}). {now}"
+
+
 def _notes(research: Research, report: Report, labels: Labels) -> Iterator[str]:
     notes = {note.conclusion: note.text for note in report.notes}
     for conflict in research.settled:
-        ending = labels.superseded if conflict.ending == "superseded" else labels.upheld
-        yield f"### {conflict.id}: {ending}"
-        yield f"> {_earlier(conflict.conclusion, labels)}"
+        yield f"### {conflict.id}: {getattr(labels, conflict.ending)}"
+        yield f"> {_earlier(conflict, labels)}"
         # A run may halt between settling a conflict and the next draft.
         yield notes.get(conflict.id) or _text(conflict.settlement.reason if conflict.settlement else "")
 
@@ -85,7 +113,7 @@ def _notes(research: Research, report: Report, labels: Labels) -> Iterator[str]:
 def _open_points(research: Research, labels: Labels) -> Iterator[str]:
     for conflict in research.unresolved:
         point = labels.unresolved.format(
-            earlier=_earlier(conflict.conclusion, labels),
+            earlier=_earlier(conflict, labels),
             findings=" ".join(f"[{name}]" for name in conflict.findings),
             question=_text(conflict.question),
         )
@@ -96,7 +124,10 @@ def _open_points(research: Research, labels: Labels) -> Iterator[str]:
 
 
 def _references(research: Research, report: Report, labels: Labels) -> Iterator[str]:
-    shown = {*report.cited, *(name for conflict in research.conflicts for name in conflict.findings)}
+    shown = {
+        *report.cited,
+        *(name for conflict in research.conflicts for name in (conflict.id, *conflict.findings)),
+    }
     overruled = research.overruled
     for finding in research.findings:
         if finding.id in shown:
@@ -104,9 +135,10 @@ def _references(research: Research, report: Report, labels: Labels) -> Iterator[
             yield f"- **[{finding.id}]** {_text(finding.place)}{mark}: “{_text(finding.quote)}”"
 
 
-def _earlier(conclusion: Conclusion, labels: Labels) -> str:
+def _earlier(conflict: Conflict, labels: Labels) -> str:
+    conclusion, form = conflict.conclusion, labels.one_source if conflict.between_sources else labels.earlier
     date, source, claim = conclusion.date[:10], _text(conclusion.source), _text(conclusion.claim)
-    return labels.earlier.format(date=date, source=source, claim=claim)
+    return form.format(date=date, source=source, claim=claim)
 
 
 def _section(heading: str, content: str) -> str:

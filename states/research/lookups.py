@@ -1,25 +1,30 @@
 """A research step's way to its sources, the web and the memory. Whatever could change is recorded."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
 from engine.causes import Cause
 from engine.core.frozen import Frozen
-from engine.core.research.conclusions import Conclusion
+from engine.core.research.conclusions import Conclusion, Statement
 from engine.core.research.events import SourcesRead
 from engine.core.research.findings import ResearchFinding, Source, Unread
 from engine.errors import Halt, IllegalMove
 from engine.llm.context import estimate_tokens
+from engine.llm.replay import has_field
 from engine.research import sources
 from engine.research.fetch import Limits
+from engine.research.grounding import Evidence
 from engine.research.library import Library, Passage
 from engine.research.memory import Memory
-from engine.research.recall import embedder_of, recall
+from engine.research.recall import Embedder, embedder_of, recall
 from engine.research.search import Hit, search
 from states.prompts import fence
 from states.tools import Tools
 
 _AT_ONCE = 100
 """Sources in one commit."""
+_FOR_A_QUESTION = 15
+_MOST_RELATED = 200
 
 
 class Hits(Frozen):
@@ -35,6 +40,10 @@ class Recalled(Frozen):
     """The findings that memory holds word for word, with the conclusion. These are not new."""
     conclusions: dict[str, tuple[Conclusion, ...]]
     """What each of the others brings to mind."""
+
+
+class Related(Frozen):
+    conclusions: tuple[Conclusion, ...]
 
 
 def read_sources(tools: Tools) -> SourcesRead:
@@ -65,6 +74,19 @@ def library_of(tools: Tools) -> Library:
     return Library(tools.run.research.sources, tools.blobs)
 
 
+def evidence_of(tools: Tools, library: Library) -> Evidence:
+    run = tools.run
+    before = (each.goal for each in run.earlier.requests) if run.earlier else ()
+    return Evidence(library, (run.task.goal, *(each.text for each in run.requirements), *before))
+
+
+def script_predates_audit(tools: Tools) -> bool:
+    """Such a script is played by position, so it is asked only for the replies that it was made for."""
+    script = tools.run.options.replay
+    newer = "rulings", "disagreements", "conclusions"
+    return script is not None and not has_field(tools.blobs.get(script), *newer)
+
+
 def memory_of(tools: Tools) -> Memory:
     if tools.services.redis is None:
         raise IllegalMove("research needs the store")
@@ -79,11 +101,42 @@ def search_web(tools: Tools, query: str) -> tuple[Hit, ...]:
 
 
 def fetch_page(tools: Tools, url: str) -> Source | Unread:
-    def ask() -> Fetched:
-        place, settings = sources.Place(url, url), tools.services.settings
-        return Fetched(page=sources.read(place, _limits(tools), settings, tools.blobs, typed=False))
+    return _read(tools, sources.Place(url, url), typed=False)
 
-    return tools.look_up("fetch", url, Fetched, ask).page
+
+def add_sources_of(tools: Tools, library: Library, statements: Iterable[Statement]) -> None:
+    """Read the sources of remembered quotes that the task does not name. One out of reach is left out."""
+    tried = {each.origin for each in tools.run.research.unread}
+    for origin, name in {each.origin: each.source for each in statements}.items():
+        # A memory may have been imported, so its word opens no hidden file and no private address.
+        local = not sources.is_url(origin)
+        hidden = local and any(part.startswith(".") for part in PurePath(origin).parts)
+        if hidden or origin in tried or any(source.origin == origin for source in library.sources):
+            continue
+        page = _read(tools, sources.Place(origin if library.named(name) else name, origin), typed=local)
+        if isinstance(page, Source):
+            library.add(page.but(found=True))
+
+
+def related(tools: Tools) -> tuple[Conclusion, ...]:
+    """What the questions and findings recall, and all else from the same reports or the one followed up."""
+    run = tools.run
+
+    def ask() -> Related:
+        memory, embedder = memory_of(tools), _embedder(tools)
+        questions = [run.task.goal, *(each.goal for each in run.plan.units)]
+        claims = [finding.claim for finding in run.research.findings]
+        lists = (*recall(memory, questions, _FOR_A_QUESTION, embedder), *recall(memory, claims, 5, embedder))
+        found = [each for conclusions in lists for each in conclusions]
+        before = [each.run_id for each in run.earlier.requests] if run.earlier else []
+        for name in dict.fromkeys((*before, *(each.run_id for each in found))):
+            found += memory.taught_by(name) if len(set(found)) < _MOST_RELATED else ()
+        current = list({each.id: each for each in found if each.status == "current"}.values())
+        return Related(conclusions=tuple(map(_brief, current[:_MOST_RELATED])))
+
+    if not memory_of(tools).size():
+        return ()
+    return tools.look_up("recall", f"{run.task.memory} about the task", Related, ask).conclusions
 
 
 def recall_for(tools: Tools, findings: Sequence[ResearchFinding]) -> Recalled:
@@ -93,10 +146,7 @@ def recall_for(tools: Tools, findings: Sequence[ResearchFinding]) -> Recalled:
         twins = {finding.id: name for finding, name in zip(findings, held, strict=True) if name}
         new = [finding for finding in findings if finding.id not in twins]
         texts = [f"{finding.claim}\n{finding.quote}" for finding in new]
-        embedder = (
-            None if tools.run.options.replay else embedder_of(tools.services.settings, tools.services.stop)
-        )
-        found = zip(new, recall(memory, texts, embedder=embedder), strict=True)
+        found = zip(new, recall(memory, texts, embedder=_embedder(tools)), strict=True)
         return Recalled(twins=twins, conclusions={each.id: tuple(map(_brief, old)) for each, old in found})
 
     about = f"{tools.run.task.memory} about {findings[0].id} to {findings[-1].id}"
@@ -145,6 +195,18 @@ def shown(passages: Iterable[Passage]) -> str:
     return "\n".join(parts)
 
 
+def _read(tools: Tools, place: sources.Place, *, typed: bool) -> Source | Unread:
+    def ask() -> Fetched:
+        settings = tools.services.settings
+        return Fetched(page=sources.read(place, _limits(tools), settings, tools.blobs, typed=typed))
+
+    return tools.look_up("fetch", place.origin, Fetched, ask).page
+
+
+def _embedder(tools: Tools) -> Embedder | None:
+    return None if tools.run.options.replay else embedder_of(tools.services.settings, tools.services.stop)
+
+
 def _limits(tools: Tools) -> Limits:
     task = tools.run.task
     budget = task.budget
@@ -152,4 +214,8 @@ def _limits(tools: Tools) -> Limits:
 
 
 def _brief(conclusion: Conclusion) -> Conclusion:
-    return conclusion.but(changes=conclusion.changes[-3:])
+    """Its latest history, and one confirmation for each quote."""
+    kept = (*conclusion.support, *(each.statement for each in conclusion.changes[-3:]))
+    return conclusion.but(
+        changes=tuple({c.statement: c for c in conclusion.changes if c.statement in kept}.values())
+    )

@@ -1,4 +1,4 @@
-"""RESEARCH: gather findings on each subtopic. After a review, on each conflict's question alone."""
+"""RESEARCH: gather findings on each subtopic, and recheck stale conclusions. Later, on each conflict."""
 
 from engine.causes import Cause
 from engine.core.research.events import ConflictWeighed
@@ -6,6 +6,7 @@ from engine.core.research.review import open_conflicts
 from engine.errors import Halt
 from states.research import lookups
 from states.research.roles import judge
+from states.research.roles.rechecker import recheck
 from states.research.roles.researcher import research
 from states.tools import Events, Tools
 
@@ -24,6 +25,8 @@ def step(tools: Tools) -> Events:
         if conflict.settlement is None:
             settlement = judge.weigh(tools, conflict)
             return [ConflictWeighed(conclusion=conflict.id, settlement=settlement)]
-    if not known.findings:
+    if not known.rechecked and not lookups.script_predates_audit(tools):
+        return [recheck(tools)]
+    if not known.has_news:
         raise Halt(Cause.NOTHING_FOUND, gaps=" ".join(known.gaps), afresh=True)
     return []

@@ -9,6 +9,7 @@ import pytest
 import engine
 from tests.support.bench import Bench, Script, write_files
 from tests.support.replies import accused, finish, ledger, plan, replace, unit, verdict
+from tests.support.research import rulings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -49,6 +50,8 @@ def example(name, *, after=None):
     roles = {}
     for line in map(json.loads, (EXAMPLES / name / "replies.jsonl").read_text().splitlines()):
         roles.setdefault(line["role"], []).append(line["reply"])
+    if name.startswith("research"):  # Only `--replay` spares a script the calls that are newer than it.
+        roles.setdefault("verifier", []).append(rulings(*[True] * 6))
     scene = Bench(engine.validate(EXAMPLES / name / "task.yaml"), Script(**roles), sandbox="none")
     if after:
         after.store.submit(scene.events()[0], after.store.blobs(scene.id), "test")

@@ -186,4 +186,6 @@ def test_a_research_follow_up_has_the_same_sources_and_is_shown_the_report(user)
     user.start("Shorten the report.", "--after", "last")
     assert (user.run.task.kind, user.run.task.sources) == ("research", earlier.task.sources)
     user.play(planner=lambda _: "no plan")
-    assert earlier.run.research.report.title in user.model.prompts("planner")[0]
+    prompt = user.model.prompts("planner")[0]
+    assert earlier.run.research.report.title in prompt and "built on gRPC. A client" in prompt
+    assert "[E1]" not in prompt, "that id will be another finding's"

@@ -151,9 +151,14 @@ def test_a_memory_opens_and_a_run_blocked_on_a_conflict_with_it_corrects_it(old,
     opened(old.runs["research"])
     assert cut_to(old.memory, printed("memory", "list")) == old.memory
     assert printed("memory", "search", "gRPC")[0]["id"] == "C1"
+    # Their source stayed where the release ran.
+    assert {c["id"]: c["status"] for c in printed("memory", "check")} == {
+        c["id"]: "unknown" for c in old.memory
+    }
     here("resume", opened(old.runs["conflict"]))
     assert "C1: superseded" in finished(old.runs["conflict"], tmp_path).report
     assert [each["status"] for each in printed("memory", "show", "C1")] == ["superseded", "current"]
+    assert "**C1: superseded**" in here("report", old.runs["research"]["id"]).stdout
 
 
 def test_a_new_run_joins_the_old_ones_and_is_applied(old, tmp_path):

@@ -43,22 +43,41 @@ def rework(quote, problem="It is unclear."):
     return {"checked": "R1 is answered.", "faults": faults, "verdict": "rework"}
 
 
-def verifier(*weighings, conflicts=(), question="Which is right?", otherwise="unrelated"):
-    """Sees a conflict where a new claim has one of the words, and plays the weighings in order."""
-    weighings = list(weighings)
+def verifier(*replies, conflicts=(), question="Which is right?", otherwise="unrelated", false=(), between=()):
+    """Sees a conflict where a new claim has one of the words, and no support for a statement that is `false`.
+
+    `between` has pairs of findings that disagree. The other replies are played in order.
+    """
+    replies = list(replies)
 
     def answer(request):
+        prompt = request.messages[1].text
+        if request.schema_name == "Audit":
+            said = re.findall(r"^(\d+)\. (.*)", prompt.rpartition("# Statements")[2], re.MULTILINE)
+            return rulings(*(not any(words in text for words in false) for _, text in said))
+        if request.schema_name == "Crosscheck":
+            sides = [{"finding": a, "contradicted_by": [b], "question": question} for a, b in between]
+            return {"disagreements": sides}
         if request.schema_name != "Comparison":
-            return weighings.pop(0)
-        claims = re.findall(r"^New: (.*)", request.messages[1].text, re.MULTILINE)
-        relations = (
-            "conflict" if any(word in claim for word in conflicts) else otherwise for claim in claims
-        )
-        return {
-            "pairs": [{"pair": n, "relation": r, "question": question} for n, r in enumerate(relations, 1)]
-        }
+            return replies.pop(0)
+        pairs = [
+            {"pair": int(number), "relation": "conflict" if disputed else otherwise, "question": question}
+            for group in prompt.split("New: ")[1:]
+            for disputed in [any(word in group.partition("\n")[0] for word in conflicts)]
+            for number in re.findall(r"^Pair (\d+)", group, re.MULTILINE)
+        ]
+        return {"pairs": pairs}
 
     return answer
+
+
+def rulings(*supported):
+    return {
+        "rulings": [
+            {"statement": n, "supported": each, "problem": None if each else "The source says otherwise."}
+            for n, each in enumerate(supported, 1)
+        ]
+    }
 
 
 def weighed(verdict, against=(), backing=(), **more):
@@ -103,7 +122,7 @@ class Lab:
         write_files(self.docs, files)
         sources = [str(self.docs)] if files else []
         task = Task(**{"kind": "research", "goal": goal, "sources": sources, **dict(task)})
-        roles = {"planner": [outline(goal)], "critic": [ledger(), *readings], **roles}
+        roles = {"planner": [outline(goal)], "critic": [ledger(), *readings], "verifier": verifier(), **roles}
         return Study(self.store, task, Script(executor=executor, **roles))
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.core.frozen import Frozen, digest
 
-Standing = Literal["current", "superseded", "retracted"]
+Standing = Literal["current", "superseded", "retired", "retracted"]
 
 
 class Statement(Frozen):
@@ -13,12 +13,14 @@ class Statement(Frozen):
     source: str
     origin: str
     quote: str
+    found: bool = False
+    """Whether a search or a link led to the source, and no user named it."""
 
 
 class Change(Frozen):
     """One line of a conclusion's history."""
 
-    kind: Literal["confirmed", "upheld", "superseded", "retracted"]
+    kind: Literal["confirmed", "upheld", "superseded", "retired", "retracted"]
     date: str
     run_id: str | None = None
     reason: str = ""
@@ -37,7 +39,14 @@ class Conclusion(Statement):
     @property
     def status(self) -> Standing:
         kinds = {change.kind for change in self.changes}
-        return "retracted" if "retracted" in kinds else "superseded" if "superseded" in kinds else "current"
+        ends: tuple[Standing, ...] = ("retracted", "superseded", "retired")
+        return next((end for end in ends if end in kinds), "current")
+
+    @property
+    def support(self) -> tuple[Statement, ...]:
+        """Its own quote, and each other one that has confirmed it."""
+        confirming = (each.statement for each in self.changes if each.kind == "confirmed" and each.statement)
+        return tuple({(each.origin, each.quote): each for each in (self, *confirming)}.values())
 
     @property
     def successors(self) -> tuple[str, ...]:
@@ -59,6 +68,13 @@ class Defence(Frozen):
 
     conclusion: str
     against: Statement
+    reason: str
+
+
+class Retirement(Frozen):
+    """A conclusion that its sources have dropped, with nothing in its place."""
+
+    conclusion: str
     reason: str
 
 

@@ -12,6 +12,7 @@ from engine.core.research.findings import (
     Source,
     TextFault,
     Unread,
+    Verdict,
 )
 
 LookUp = Literal["search", "fetch", "recall"]
@@ -47,6 +48,20 @@ class FindingsRecorded(Frozen):
     unread: tuple[Unread, ...] = ()
 
 
+class ConclusionsRechecked(Frozen):
+    """What became of the related conclusions whose quotes have left their sources."""
+
+    type: Literal["conclusions_rechecked"] = "conclusions_rechecked"
+    standing: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()
+    findings: tuple[ResearchFinding, ...] = ()
+    sources: tuple[Source, ...] = ()
+    """Those that the findings quote, and that the task does not name."""
+    renewals: tuple[Judgement, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+
+
 class ConflictWeighed(Frozen):
     type: Literal["conflict_weighed"] = "conflict_weighed"
     conclusion: str
@@ -64,6 +79,14 @@ class FactsReviewed(Frozen):
     conflicts: tuple[Conflict, ...] = ()
 
 
+class ReportAudited(Frozen):
+    type: Literal["report_audited"] = "report_audited"
+    faults: tuple[TextFault, ...]
+    verdicts: tuple[Verdict, ...] = ()
+    judged: bool = True
+    """False if a script had no reply for the verifier, so that only the engine's own checks were made."""
+
+
 class TextReviewed(Frozen):
     type: Literal["text_reviewed"] = "text_reviewed"
     faults: tuple[TextFault, ...]
@@ -78,14 +101,17 @@ class Remembered(Frozen):
     confirmed: tuple[str, ...] = ()
     superseded: tuple[str, ...] = ()
     upheld: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
 
 
 Advance = (
     SourcesRead
     | FindingsRecorded
+    | ConclusionsRechecked
     | ConflictWeighed
     | ReportDrafted
     | FactsReviewed
+    | ReportAudited
     | TextReviewed
     | Remembered
 )

@@ -6,7 +6,7 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion
 
 Relation = Literal["consistent", "conflict", "unrelated"]
-Ending = Literal["superseded", "upheld", "unresolved"]
+Ending = Literal["superseded", "upheld", "retired", "unresolved"]
 FaultKind = Literal["unsupported", "missing", "structure", "wording", "language"]
 
 
@@ -74,7 +74,10 @@ class Settlement(Frozen):
 
 
 class Conflict(Frozen):
-    """One remembered conclusion, and the findings that contradict it. It goes by the conclusion's id."""
+    """One remembered conclusion, and the findings that contradict it. It goes by the conclusion's id.
+
+    Between the run's own sources, one side's finding takes the place of the conclusion.
+    """
 
     conclusion: Conclusion
     findings: tuple[str, ...]
@@ -84,6 +87,10 @@ class Conflict(Frozen):
     @property
     def id(self) -> str:
         return self.conclusion.id
+
+    @property
+    def between_sources(self) -> bool:
+        return self.id.startswith("E")
 
     @property
     def ending(self) -> Ending:
@@ -113,6 +120,14 @@ class TextFault(Frozen):
     requirement: str | None = None
 
 
+class Verdict(Frozen):
+    """The verifier's word on a cited sentence, or on a finding's claim."""
+
+    statement: str
+    """The sentence, or the finding's id."""
+    problem: str | None = None
+
+
 class Research(Frozen):
     sources: tuple[Source, ...] = ()
     unread: tuple[Unread, ...] = ()
@@ -121,11 +136,20 @@ class Research(Frozen):
     """The subtopics that are done, and the conflicts that this round has looked into."""
     gaps: tuple[str, ...] = ()
     findings: tuple[ResearchFinding, ...] = ()
+    rechecked: bool = False
+    """Whether the quotes behind related conclusions have been sought in their sources."""
+    renewed: tuple[str, ...] = ()
+    """The findings that bear out a conclusion whose own quote is gone."""
     compared: int = 0
     """How many of the findings have been compared with memory."""
     judgements: tuple[Judgement, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     report: Report | None = None
+    verdicts: tuple[Verdict, ...] = ()
+    audits: tuple[tuple[TextFault, ...], ...] = ()
+    """The faults that each check of a draft against its evidence found. Ids are S1, S2…"""
+    audited: bool = False
+    """Whether the last of those was of the report in hand."""
     reviews: tuple[tuple[TextFault, ...], ...] = ()
     """The faults that each review of the text found."""
     reviewed: bool = False
@@ -144,6 +168,11 @@ class Research(Frozen):
         return names
 
     @property
+    def has_news(self) -> bool:
+        """That a source has dropped something is worth a report too."""
+        return bool(self.findings or self.conflicts)
+
+    @property
     def settled(self) -> tuple[Conflict, ...]:
         return tuple(conflict for conflict in self.conflicts if conflict.ending != "unresolved")
 
@@ -153,7 +182,21 @@ class Research(Frozen):
 
     @property
     def faults(self) -> tuple[TextFault, ...]:
-        return self.reviews[-1] if self.reviewed else ()
+        return (*self.misstatements, *(self.reviews[-1] if self.reviewed else ()))
+
+    @property
+    def misstatements(self) -> tuple[TextFault, ...]:
+        return self.audits[-1] if self.audited else ()
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """What the verifier holds against a sentence, or against the claim of the finding with that id."""
+        return {each.statement: each.problem for each in self.verdicts if each.problem}
+
+    @property
+    def to_be_noted(self) -> tuple[Conflict, ...]:
+        """For a retired conclusion there is nothing to cite, so the engine writes the note."""
+        return tuple(conflict for conflict in self.settled if conflict.ending != "retired")
 
     @property
     def overruled(self) -> frozenset[str]:

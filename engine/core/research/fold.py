@@ -14,9 +14,11 @@ def fold(run: Run, event: Event) -> Run:
     match event:
         case Moved(trigger=Trigger.RE_RESEARCH):
             return run.but(research=_reopened(research), spent=spent.but(re_research=spent.re_research + 1))
+        case Moved(trigger=Trigger.REWORK) if not research.reviewed:
+            return run.but(spent=spent.but(rewrites_for_facts=spent.rewrites_for_facts + 1))
         case Moved(trigger=Trigger.REWORK):
             return run.but(spent=spent.but(rewrites=spent.rewrites + 1))
-        case Resumed() if run.block and run.block.afresh and research.searched and not research.findings:
+        case Resumed() if run.block and run.block.afresh and research.searched and not research.has_news:
             return run.but(research=Research())  # Nothing was found, so the sources are read anew.
     return run.but(research=_advanced(research, event)) if isinstance(event, e.Advance) else run
 
@@ -31,16 +33,26 @@ def _advanced(research: Research, event: e.Advance) -> Research:
                 searched=research.searched | {event.topic},
                 gaps=(*research.gaps, event.gap) if event.gap else research.gaps,
             )
+        case e.ConclusionsRechecked():
+            return _with_conflicts(_with_sources(research, event.sources, ()), *event.conflicts).but(
+                rechecked=True,
+                findings=(*research.findings, *event.findings),
+                judgements=(*research.judgements, *event.renewals),
+                renewed=tuple(each.finding for each in event.renewals),
+            )
         case e.ConflictWeighed(settlement=settlement):
             old = next(conflict for conflict in research.conflicts if conflict.id == event.conclusion)
             weighed = old.but(settlement=settlement, question=settlement.question or old.question)
             return _with_conflicts(research, weighed)
         case e.ReportDrafted():
-            return research.but(report=event.report, reviewed=False)
+            return research.but(report=event.report, audited=False, reviewed=False)
         case e.FactsReviewed():
             return _with_conflicts(research, *event.conflicts).but(
                 compared=len(research.findings), judgements=(*research.judgements, *event.judgements)
             )
+        case e.ReportAudited():
+            verdicts = (*research.verdicts, *event.verdicts)
+            return research.but(audits=(*research.audits, event.faults), verdicts=verdicts, audited=True)
         case e.TextReviewed():
             return research.but(reviews=(*research.reviews, event.faults), reviewed=True)
         case e.Remembered():

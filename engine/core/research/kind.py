@@ -11,7 +11,7 @@ from engine.core.table import PLANNING, PROBING, Guard, Step, Table, on_decision
 
 
 def _nothing_left_to_ask(step: Step) -> bool:
-    return not step.events and bool(step.run.research.findings)
+    return not step.events and step.run.research.has_news
 
 
 def _review_calls_for(choice: Trigger) -> Guard:

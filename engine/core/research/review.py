@@ -2,8 +2,16 @@
 
 from engine.causes import Cause
 from engine.core.machine import Trigger
-from engine.core.research.conclusions import Defence, Lesson, Statement
-from engine.core.research.findings import Conflict, Report, Research, ResearchFinding, TextFault
+from engine.core.research.conclusions import Defence, Lesson, Retirement, Statement
+from engine.core.research.findings import (
+    Conflict,
+    Ending,
+    Report,
+    Research,
+    ResearchFinding,
+    Settlement,
+    TextFault,
+)
 from engine.core.run import Run
 from engine.errors import Halt
 
@@ -25,6 +33,7 @@ def decide(run: Run) -> Trigger | Halt:
     elif faults := open_faults(run):
         points = " ".join(f"{fault.id}: {fault.problem}" for fault in faults)
         name, limit, used = "max_rewrites", budget.max_rewrites, spent.rewrites
+        used = used if run.research.reviewed else spent.rewrites_for_facts
     else:
         return Trigger.PASS
     # A resume always buys a round, even under a limit of 0.
@@ -35,48 +44,87 @@ def decide(run: Run) -> Trigger | Halt:
 
 def missing_notes(research: Research, report: Report) -> list[str]:
     noted = {note.conclusion for note in report.notes if note.text.strip()}
-    return [conflict.id for conflict in research.settled if conflict.id not in noted]
+    return [conflict.id for conflict in research.to_be_noted if conflict.id not in noted]
 
 
 def passed(run: Run) -> bool:
     research = run.research
     if research.report is None or missing_notes(research, research.report):
         return False
-    both_channels = research.compared == len(research.findings) and research.reviewed
+    both_channels = research.compared == len(research.findings) and research.audited and research.reviewed
     return both_channels and not open_conflicts(run) and not open_faults(run)
 
 
-def lessons(research: Research) -> list[Lesson]:
-    """What the report cites, less what was overruled or is still in dispute, and every successor."""
-    replaced: dict[str, list[tuple[str, str]]] = {}
-    for conflict in research.conflicts:
-        if (settlement := conflict.settlement) and settlement.ending == "superseded":
-            replaced.setdefault(settlement.believed[0], []).append((conflict.id, settlement.reason))
-    gone = {conflict.id for conflict in research.conflicts if conflict.ending == "superseded"}
+def candidates(research: Research) -> list[ResearchFinding]:
+    """What the report cites, less what was overruled or is in dispute, and what renews or corrects memory."""
     disputed = {conflict.id for conflict in research.unresolved}
-    repeats = {each.finding: each.conclusion for each in research.judgements if each.repeats}
     left_out = {name for conflict in research.unresolved for name in conflict.findings} | research.overruled
-    left_out |= {finding.id for finding in research.findings if finding.topic in disputed}
-    left_out |= {name for name, conclusion in repeats.items() if conclusion in gone}
-    kept = set(research.report.cited if research.report else ()) - left_out
+    left_out |= disputed | {finding.id for finding in research.findings if finding.topic in disputed}
+    gone = _gone(research)
+    left_out |= {each.finding for each in research.judgements if each.repeats and each.conclusion in gone}
+    kept = {*(research.report.cited if research.report else ()), *research.renewed} - left_out
+    kept |= {successor for _, successor in _successors(research)}
+    return [finding for finding in research.findings if finding.id in kept]
+
+
+def lessons(research: Research) -> list[Lesson]:
+    """A claim that its quote does not bear out teaches nothing."""
+    gone, successors, problems = _gone(research), _successors(research), research.problems
+    repeats = {j.finding: j.conclusion for j in research.judgements if j.repeats and j.conclusion not in gone}
     return [
         Lesson(
-            statement=statement(finding),
-            repeats=None if repeats.get(finding.id) in gone else repeats.get(finding.id),
-            supersedes=tuple(replaced.get(finding.id, ())),
+            statement=statement(research, finding),
+            repeats=repeats.get(finding.id),
+            supersedes=tuple((old.conclusion, old.reason) for old, new in successors if new == finding.id),
         )
-        for finding in research.findings
-        if finding.id in kept or finding.id in replaced
+        for finding in candidates(research)
+        if finding.id not in problems
     ]
 
 
 def defences(research: Research) -> list[Defence]:
     return [
-        Defence(conclusion=each.id, against=statement(research.finding(each.findings[0])), reason=said.reason)
-        for each in research.conflicts
-        if (said := each.settlement) and said.ending == "upheld"
+        Defence(
+            conclusion=name, against=statement(research, research.finding(against[0])), reason=said.reason
+        )
+        for name, against, said in _settled(research, "upheld")
     ]
 
 
-def statement(finding: ResearchFinding) -> Statement:
-    return Statement(claim=finding.claim, source=finding.source, origin=finding.origin, quote=finding.quote)
+def retirements(research: Research) -> list[Retirement]:
+    dropped = [Retirement(conclusion=name, reason=s.reason) for name, _, s in _settled(research, "retired")]
+    return dropped + [old for old, successor in _successors(research) if successor in research.problems]
+
+
+def statement(research: Research, finding: ResearchFinding) -> Statement:
+    found = any(source.found for source in research.sources if source.origin == finding.origin)
+    return Statement(
+        claim=finding.claim, source=finding.source, origin=finding.origin, quote=finding.quote, found=found
+    )
+
+
+def _settled(research: Research, *endings: Ending) -> list[tuple[str, tuple[str, ...], Settlement]]:
+    """Of the conflicts with memory."""
+    return [
+        (each.id, each.findings, each.settlement)
+        for each in research.conflicts
+        if each.settlement and each.ending in endings and not each.between_sources
+    ]
+
+
+def _gone(research: Research) -> set[str]:
+    return {name for name, _, _ in _settled(research, "superseded", "retired")}
+
+
+def _successors(research: Research) -> list[tuple[Retirement, str]]:
+    """A correction that lost a later conflict gives way to what beat it."""
+    winners = {
+        loser: said.believed[0]
+        for each in research.conflicts
+        if (said := each.settlement) and said.believed and each.between_sources
+        for loser in said.overruled
+    }
+    return [
+        (Retirement(conclusion=name, reason=said.reason), winners.get(said.believed[0], said.believed[0]))
+        for name, _, said in _settled(research, "superseded")
+    ]

@@ -11,24 +11,17 @@ from typing import Any, Literal
 from pydantic import Field
 
 from engine.core.frozen import Frozen
-from engine.core.research.conclusions import wording
 from engine.core.research.events import FindingsRecorded
-from engine.core.research.findings import Conflict, ResearchFinding, Source, Unread
+from engine.core.research.findings import Conflict, Source, Unread
 from engine.llm.replies import UnusableReply
 from engine.research.library import Passage
-from states.conversation import Conversation, Role
+from states.conversation import Conversation, Refused, Role
 from states.research import lookups
+from states.research.intake import Intake, Offer
 from states.tools import Tools
 
-_LONGEST_QUOTE = 1000
 _MOST_LOOKS = 4
 _PAGES_FOR_A_SEARCH = 3
-
-
-class Offer(Frozen):
-    source: str = Field(description="its name, as shown")
-    quote: str = Field(description="one to three consecutive sentences, copied exactly")
-    claim: str = Field(description="what the quote establishes, in one sentence that stands alone")
 
 
 class Lead(Frozen):
@@ -62,7 +55,7 @@ def research(tools: Tools, topic: str, question: str, conflict: Conflict | None 
             web=web,
             catalogue=lookups.catalogue(inquiry.library.sources, tools.room("executor", 0.1, 1200)),
             earlier=run.research.findings,
-            findings=inquiry.findings,
+            findings=inquiry.intake.findings,
             tried=inquiry.tried,
             refused=refused,
             remarks=inquiry.remarks,
@@ -96,7 +89,7 @@ class _Inquiry:
 
     def __init__(self, tools: Tools, topic: str) -> None:
         self.library = lookups.library_of(tools)
-        self.findings: list[ResearchFinding] = []
+        self.intake = Intake(tools, self.library)
         self.tried: list[Lead] = []
         self.passages: list[Passage] = []
         self.remarks: list[str] = []
@@ -118,36 +111,16 @@ class _Inquiry:
 
     def take(self, offer: Offer) -> str | None:
         """Keep the finding, or say why not."""
-        start = " ".join(offer.quote.split())[:80]
-        if len(offer.quote) > _LONGEST_QUOTE:
-            return f"“{start}…” is too long. Quote only the sentences that carry the claim."
-        # A real quote under the wrong name is still a real quote.
-        names = dict.fromkeys((offer.source, *(passage.source for passage in self._seen)))
-        found = self.library.locate(offer.quote, list(filter(None, map(self.library.named, names))))
-        if found is None:
-            return f"“{start}” is not in {offer.source[:200]}, or is too short to locate."
-        claim, known = " ".join(offer.claim.split()), (*self._tools.run.research.findings, *self.findings)
-        if not any(
-            wording(each.claim) == wording(claim) and each.source == found.source.name for each in known
-        ):
-            self.findings.append(
-                ResearchFinding(
-                    id=f"E{len(known) + 1}",
-                    topic=self._topic,
-                    claim=claim,
-                    source=found.source.name,
-                    origin=found.source.origin,
-                    quote=found.quote,
-                    line=found.line,
-                    page=found.page,
-                )
-            )
+        try:
+            self.intake.take(offer, self._topic, self._seen)
+        except Refused as why:
+            return str(why)
         return None
 
     def recorded(self, gap: str | None) -> FindingsRecorded:
         return FindingsRecorded(
             topic=self._topic,
-            findings=tuple(self.findings),
+            findings=tuple(self.intake.findings),
             gap=(gap or "").strip() or None,
             sources=tuple(page for page in self._pages if isinstance(page, Source)),
             unread=tuple(page for page in self._pages if isinstance(page, Unread)),

@@ -47,7 +47,7 @@ def _report(research: Research, written: Manuscript) -> Report:
     body = citations.tidy(re.sub(r"\A\s*# .*\n", "", written.body))  # The title is set apart.
     texts = {note.conclusion.strip().upper(): citations.tidy(note.text) for note in written.corrections}
     notes = tuple(
-        CorrectionNote(conclusion=c.id, text=texts[c.id]) for c in research.settled if c.id in texts
+        CorrectionNote(conclusion=c.id, text=texts[c.id]) for c in research.to_be_noted if c.id in texts
     )
     cited = (name for text in (body, *(note.text for note in notes)) for name in citations.cited(text))
     return Report(

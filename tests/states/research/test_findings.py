@@ -13,7 +13,7 @@ from engine.research import citations
 from engine.research.report import report_text
 from engine.settings import load_settings
 from tests.support.replies import accused, ledger, verdict
-from tests.support.research import PASS, found, lead, outline, pdf, report, site
+from tests.support.research import PASS, found, lead, outline, pdf, report, site, verifier
 
 FACT = "Lantern is built on JSON-RPC."
 DONE = report("It is JSON-RPC [E1].")
@@ -36,7 +36,7 @@ def test_a_confirmed_wrong_approach_is_rolled_back_without_its_text(lab):
         [found(("a.md", FACT)), DONE],
         planner=[outline(wrong), outline("Transport?")],
         critic=[ledger(doubt), ledger(), PASS],
-        verifier=[verdict("no")],
+        verifier=verifier(verdict("no")),
     )
     run = study.go()
     assert run.status == "done" and run.rejected == {1} and run.plan.replaces == 1
@@ -202,7 +202,7 @@ def test_a_command_that_a_critic_offers_about_research_is_not_run(lab):
         [found(("a.md", FACT)), DONE],
         task={"risk": "high"},
         critic=[ledger(hunch), again, PASS],
-        verifier=[verdict("yes")],
+        verifier=verifier(verdict("yes")),
     )
     run = study.go()
     assert (run.status, run.ledgers[-1].findings[0].result) == ("done", None)

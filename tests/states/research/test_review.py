@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 from engine.core.advance import Outcome, advance
-from engine.core.research.conclusions import Lesson, Statement
 from engine.core.research.events import Remembered, ReportDrafted
 from engine.core.research.findings import Report
 from engine.errors import IllegalMove, Interrupted
@@ -14,7 +13,7 @@ from engine.research.report import report_text
 from engine.store.log import LeasedLog
 from engine.view import RunView
 from tests.support.replies import ledger
-from tests.support.research import PASS, found, report, rework, verifier, weighed
+from tests.support.research import PASS, found, report, rework, rulings, verifier, weighed
 
 ENGLISH = SimpleNamespace(
     goal="What is Lantern built on?",
@@ -138,7 +137,7 @@ def test_re_research_does_not_count_as_a_rewrite(lab):
 
 def test_a_reviewer_who_always_objects_stops_at_the_limit_and_can_be_dismissed(lab):
     new = ENGLISH.new
-    executor = [found(("a.md", new)), *(report(f"Draft {number} [E1].") for number in range(3))]
+    executor = [found(("a.md", new)), *(report(f"Draft {letter} [E1].") for letter in "ABC")]
     study = lab.study({"a.md": new}, executor, readings=[rework("Draft")] * 3)
     run = study.go()
 
@@ -200,19 +199,9 @@ def test_a_conflict_that_proves_to_be_none_keeps_both_statements(lab):
     assert lab.statuses() == {ENGLISH.old: "current", ENGLISH.new: "current"}
 
 
-def test_the_weighing_is_told_when_the_old_source_has_lost_its_quote(lab):
-    t = ENGLISH
-    lab.study({"a.md": t.old}, [found(("a.md", t.old)), report("gRPC [E1].")]).go()
-    executor = [found(("a.md", t.new)), report("New [E1]."), found(), report("New [E1].", C1="See [E1].")]
-    judge = verifier(weighed("superseded", ["E1"]), conflicts=["JSON"])
-    study = lab.study({"a.md": t.new}, executor, verifier=judge)
-    assert study.go().status == "done"
-    assert "no longer has this quote" in study.asked("Weighing")[0]
-
-
 def test_without_a_verifier_the_critic_compares(lab):
     lab.remember(ENGLISH.old)
-    critic = [ledger(), {"pairs": [{"pair": 1, "relation": "unrelated"}]}, PASS]
+    critic = [ledger(), {"pairs": [{"pair": 1, "relation": "unrelated"}]}, rulings(True, True), PASS]
     executor = [found(("a.md", ENGLISH.other)), report("A mascot [E1].")]
     assert lab.study({"a.md": ENGLISH.other}, executor, critic=critic, verifier=None).go().status == "done"
 
@@ -237,7 +226,7 @@ def test_a_run_killed_after_every_commit_pays_for_nothing_twice_and_is_remembere
         with pytest.raises(Interrupted):
             study.go()
 
-    assert study.run.status == "done" and len(study.model.requests) == 9
+    assert study.run.status == "done" and len(study.model.requests) == 10
     assert learned[0] == learned[1] == study.events(Remembered)[0]
     assert lab.memory.size() == 3 and len(lab.memory.get("C1").changes) == 1
 
@@ -248,19 +237,3 @@ def test_the_log_refuses_to_remember_early_or_to_drop_a_note(lab):
         advance(run, Outcome((Remembered(memory="default"),)))
     with pytest.raises(IllegalMove, match="needs its note"):
         advance(run, Outcome((ReportDrafted(report=Report(title="T", body="B")),)))
-
-
-@pytest.mark.parametrize("still_there", [True, False])
-def test_a_conclusion_whose_quote_has_left_its_source_meets_the_findings_nearest_to_it(lab, still_there):
-    old = "Lantern's Wick mode trims idle sessions."
-    notes = [f"Version {n} was a breaking release, with migration notes and new defaults." for n in range(5)]
-    statement = Statement(claim=old, source="old.md", origin=str(lab.docs / "old.md"), quote=old)
-    lab.memory.learn("earlier", [Lesson(statement=statement)])
-    lab.remember(*notes)
-    removed = "Version 6 was a breaking release, with migration notes and new defaults, and removed Wick."
-    sibling = "Lantern's Ember mode trims idle sessions."
-    files = {"old.md": old if still_there else "Nothing.", "new.md": f"{removed}\n\n{sibling}"}
-    replies = [found(("new.md", removed), ("new.md", sibling)), report("So it is [E1][E2].")]
-    study = lab.study(files, replies, verifier=verifier())
-    study.go()
-    assert (f"Earlier: {old}\nNew: {removed}" in "".join(study.asked("Comparison"))) is not still_there
