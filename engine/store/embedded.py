@@ -1,7 +1,8 @@
-"""The connection to the embedded server. It has the server started whenever it finds none."""
+"""The connection to the embedded server. It has the server started when it finds none."""
 
 import socket
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,9 @@ from engine.store.link import Link, Unavailable, client_options
 if TYPE_CHECKING:
     from engine.settings import Settings
 
+may_start = ContextVar("may_start", default=True)
+"""False for a read that nobody asked for just now, which must not undo `engine stop`."""
+
 
 class _Connection(UnixDomainSocketConnection):
     def __init__(self, *, start_server: Callable[[], None], **options: Any) -> None:
@@ -25,6 +29,8 @@ class _Connection(UnixDomainSocketConnection):
         try:
             connected = server_files.dial(folder)
         except (FileNotFoundError, ConnectionRefusedError):
+            if not may_start.get():
+                raise Unavailable("The engine is stopped.") from None
             self._start_server()
             connected = server_files.dial(folder)
         connected.settimeout(self.socket_timeout)

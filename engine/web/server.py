@@ -5,11 +5,12 @@ import os
 import secrets
 import socket
 
-from flask import Flask
+from flask import Flask, g, request
 from werkzeug.serving import make_server
 
 from engine.api import Client
 from engine.errors import InputError
+from engine.store import embedded
 from engine.web import guard, queues, runs
 
 HOST = "127.0.0.1"
@@ -20,9 +21,24 @@ def create_app(client: Client, token: str) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1 << 20
     guard.install(app, token)
+    _leave_a_stopped_server_alone(app)
     runs.install(app, client)
     queues.install(app, client)
     return app
+
+
+def _leave_a_stopped_server_alone(app: Flask) -> None:
+    """Opening a page or sending a form starts the server, as any command does. A tab's polling does not."""
+
+    @app.before_request
+    def restrict() -> None:
+        if request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "empty":
+            g.restricted = embedded.may_start.set(False)
+
+    @app.teardown_request
+    def restore(_: BaseException | None) -> None:
+        if "restricted" in g:
+            embedded.may_start.reset(g.pop("restricted"))
 
 
 class Dashboard:
