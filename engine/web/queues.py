@@ -1,6 +1,7 @@
 """The RQ dashboard, as it is published, at /rq/."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,7 +9,8 @@ import rq.serializers
 import rq_dashboard.web  # type: ignore[import-untyped]
 from flask import Flask, Response, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from redis import RedisError
+from redis import Redis, RedisError
+from rq import Queue
 from rq.exceptions import InvalidJobOperation, NoSuchJobError
 from rq.serializers import JSONSerializer
 
@@ -26,7 +28,10 @@ def install(app: Flask, client: Client) -> None:
 
     app.register_blueprint(rq_dashboard.blueprint, url_prefix="/rq")
     # It would connect anew from a URL. Ours also reaches a long socket path, and revives the embedded server.
-    app.before_request_funcs[rq_dashboard.blueprint.name] = [_only_posts_change_things]
+    app.before_request_funcs[rq_dashboard.blueprint.name] = [
+        _only_posts_change_things,
+        lambda: _to_a_queue_with_jobs(client.store.redis),
+    ]
     app.redis_conn = client.store.redis  # type: ignore[attr-defined]
     url = urlsplit(client.settings.redis_url or "")
     app.config["RQ_DASHBOARD_REDIS_URL"] = (url.hostname or url.path or "embedded server",)  # Only shown.
@@ -58,11 +63,30 @@ def _only_posts_change_things() -> None:
         abort(405)
 
 
+def _to_a_queue_with_jobs(redis: Redis) -> ResponseReturnValue | None:
+    """The Jobs tab would open the queue `default`, which the engine never uses."""
+    view: dict[str, Any] = request.view_args or {}
+    if request.endpoint != "rq_dashboard.jobs_overview" or view["queue_name"]:
+        return None
+    queues = sorted(Queue.all(connection=redis, serializer=JSONSerializer))
+    counts: dict[str, Callable[[Queue], int]] = {
+        "started": lambda queue: queue.started_job_registry.get_job_count(cleanup=False),
+        "queued": lambda queue: queue.count,
+        "failed": lambda queue: queue.failed_job_registry.get_job_count(cleanup=False),
+    }
+    for registry, count in counts.items():
+        if queue := next((each.name for each in queues if count(each)), None):
+            place: dict[str, Any] = view | {"queue_name": queue, "registry_name": registry}
+            return redirect(url_for(request.endpoint, **place))
+    return message("No jobs", "Only a live run has a job, and it is removed as soon as it ends.", back="/rq/")
+
+
 def _fit_in(response: Response) -> Response:
-    """Let the page's own script run and no other, and give it a way back."""
-    if response.mimetype != "text/html" or response.status_code != 200:
+    """Let the page's own script run and no other, and give it our colours and a way back."""
+    if response.mimetype != "text/html" or _INLINE_SCRIPT not in (page := response.get_data(as_text=True)):
         return response
-    nonce, page = secrets.token_urlsafe(16), response.get_data(as_text=True)
+    nonce = secrets.token_urlsafe(16)
+    page = page.replace("</head>", '<link rel="stylesheet" href="/static/queues.css"></head>', 1)
     page = page.replace(_INLINE_SCRIPT, f'<script nonce="{nonce}">')
     page = page.replace('href="/static/favicon.ico"', 'href="data:,"')
     page = page.replace(
