@@ -51,8 +51,13 @@ def dismissible(run: Run) -> list[str]:
     return issues + [point.id for point in run.research.open_points if point.id not in run.dismissed]
 
 
+def refused_paths(run: Run) -> list[str]:
+    """What the run wants to write, and its scope does not allow."""
+    return list(dict.fromkeys(filter(None, (_refused_path(issue.finding) for issue in run.issues))))
+
+
 def _unblock(run: Run) -> Iterator[Step]:
-    resume, issues = f"engine resume {run.id}", [issue.finding for issue in run.issues]
+    resume = f"engine resume {run.id}"
     answer = f'engine answer {run.id} "..."'
     if run.awaits_approval:
         yield Step(resume, "approve the plan")
@@ -61,7 +66,7 @@ def _unblock(run: Run) -> Iterator[Step]:
         return
     if asked := run.block and run.block.question:
         yield Step(answer, "answer the question")
-    if paths := dict.fromkeys(filter(None, map(_refused_path, issues))):
+    if paths := refused_paths(run):
         scope = " ".join(f"--write-scope {shlex.quote(path)}" for path in paths)
         yield Step(f"{resume} {scope}", "let it write there")
     if not asked:

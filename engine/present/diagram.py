@@ -113,7 +113,7 @@ def _arrow(
     if middle in centres.values():
         x, y = x - _COLUMN / 2, y + 1
     elif y1 == y2:
-        y += below if two_way and left[1] > 0 else above
+        y += below if (two_way and left[1] > 0) or len(names) > 2 else above
     elif x1 == x2:  # Near the top, where no slanting arrow passes.
         anchor, side = ("start", 7) if two_way and left[0] > 0 else ("end", -7)
         x, y = x + side, min(y1, y2) + HEIGHT / 2 + 24

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,8 +11,10 @@ from engine.api import Client
 from engine.core.code.diffs import FileDiff
 from engine.core.code.verification import Verification
 from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
+from engine.core.fingerprint import fingerprint
 from engine.core.fold import fold, start
-from engine.core.machine import BLOCKED, Edge
+from engine.core.kinds import KINDS
+from engine.core.machine import BLOCKED, Edge, Trigger
 from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH
 from engine.core.probe.ledger import Action, Finding, Ledger, Status
 from engine.core.probe.quotes import find_quote
@@ -21,7 +24,9 @@ from engine.errors import EngineError, Halt, InputError
 from engine.present import advice, words
 from engine.present.excerpt import Excerpt, SourceLine, around
 from engine.research.report import report_text
-from engine.review.outcome import Review, review_of
+from engine.review.dismissals import dismissed_by_user
+from engine.review.outcome import Problem, Review, review_of
+from engine.review.revisions import repository_around
 
 if TYPE_CHECKING:
     from engine.store.log import Entry
@@ -58,8 +63,9 @@ class Dossier:
 
     @property
     def seconds(self) -> float:
-        """On the clock, less the time that the run waited for its user."""
-        ends = [entry.at for entry in self.entries[1:]] + [time.time()] * self.run.live
+        """On the clock, less the time that the run waited for its user. It stands with no worker."""
+        moving = self.run.live and not self.unserved
+        ends = [entry.at for entry in self.entries[1:]] + [time.time()] * moving
         return sum(
             end - entry.at
             for entry, end in zip(self.entries, ends, strict=False)
@@ -71,14 +77,22 @@ class Dossier:
         """Why a live run is not moving."""
         if not self.run.live or self.client.store.served(self.run.id):
             return None
-        if self.client.settings.redis_url:
+        if self.shared:
             return "No worker serves this Redis. The run waits for `engine worker`."
         return f"The run has no workers left. `engine resume {self.run.id}` brings new ones."
 
     @property
+    def shared(self) -> bool:
+        """Whether the workers are those of `engine worker`, which a resume cannot bring."""
+        return bool(self.client.settings.redis_url)
+
+    @property
+    def steerable(self) -> bool:
+        return self.run.live and bool(KINDS[self.run.task.kind].table.steerable)
+
+    @property
     def next_steps(self) -> list[advice.Step]:
-        shared = bool(self.client.settings.redis_url)
-        return advice.next_steps(self.run, served=not self.unserved, shared=shared)
+        return advice.next_steps(self.run, served=not self.unserved, shared=self.shared)
 
     @property
     def path(self) -> Counter[Edge]:
@@ -108,11 +122,32 @@ class Dossier:
         failed = self.run.work.failed
         return [result for result in failed.failures if result.command not in shown] if failed else []
 
+    @cached_property
+    def untested(self) -> dict[str, str]:
+        """The changed lines that no test notices, each under its `path:line`."""
+        places = {(each.path, each.line) for each in self.run.proof.untested} if self.run.proof else set()
+        lines = ((file.path, line) for file in self.files for line in file.lines)
+        return {f"{path}:{line.new}": line.text for path, line in lines if (path, line.new) in places}
+
+    @cached_property
+    def told(self) -> list["Entry"]:
+        """The log. A gate that let the run pass only after a dismissal says so, and not that all was well."""
+        told, set_aside = [], ""
+        for entry in self.entries:
+            match entry.event:
+                case LedgerRecorded(ledger=ledger):
+                    set_aside = ", ".join(f.id for f in ledger.findings if f.id in self.run.dismissed)
+                case Decided(decision=Trigger.PASS) as decided if set_aside:
+                    told.append(entry._replace(event=decided.but(reason=f"You dismissed {set_aside}.")))
+                    continue
+            told.append(entry)
+        return told
+
     @property
     def probes(self) -> list[tuple[Ledger, Decided | None]]:
         """Each ledger, with the last decision that was made on it."""
         probes: list[tuple[Ledger, Decided | None]] = []
-        for event in (entry.event for entry in self.entries):
+        for event in (entry.event for entry in self.told):
             if isinstance(event, LedgerRecorded):
                 probes.append((event.ledger, None))
             elif isinstance(event, Decided):
@@ -122,6 +157,26 @@ class Dossier:
     @property
     def dismissible(self) -> list[str]:
         return advice.dismissible(self.run)
+
+    @property
+    def refused_paths(self) -> list[str]:
+        return advice.refused_paths(self.run)
+
+    @cached_property
+    def dismissed(self) -> dict[str, Finding]:
+        """By id. A review's findings are dismissed after it has ended, so its log does not tell of that."""
+        run, listed = self.run, set[str]()
+        if run.reviewed and run.base:
+            with suppress(InputError):  # The repository is not on this machine.
+                listed = dismissed_by_user(repository_around(run.base.path), self.client.settings.home)
+        claims = (finding for finding in run.findings if finding.mark != "pass")
+        return {f.id: f for f in claims if f.id in run.dismissed or fingerprint(f) in listed}
+
+    @cached_property
+    def dismissed_problems(self) -> list[Problem]:
+        """Those that this review raised, and that were dismissed since."""
+        raised = (*self.review.problems, *self.review.preexisting) if self.review else ()
+        return [problem for problem in raised if problem.id in map(fingerprint, self.dismissed.values())]
 
     @property
     def issues(self) -> list[Finding]:

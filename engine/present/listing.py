@@ -1,5 +1,6 @@
 """The list of runs."""
 
+from collections.abc import Callable
 from typing import Any
 
 from engine.api import Client
@@ -9,9 +10,12 @@ from engine.store.blobs import RunBlobs
 from engine.store.runs import Summary
 
 
-def listing(client: Client, limit: int | None = None) -> list[tuple[Summary, bool]]:
+def listing(
+    client: Client, limit: int | None = None, wanted: Callable[[Summary], bool] | None = None
+) -> list[tuple[Summary, bool]]:
     """The newest runs first, each with whether its replies are scripted, which its first event tells."""
-    store, summaries = client.store, client.runs(limit)
+    store = client.store
+    summaries = list(filter(wanted, client.runs()))[:limit] if wanted else client.runs(limit)
     firsts = store.link.for_each(summaries, lambda pipe, run: pipe.xrange(keys.log(run.run_id), count=1))
 
     def is_scripted(run_id: str, rows: Any) -> bool:

@@ -3,20 +3,24 @@
 import base64
 import hashlib
 import re
+from collections.abc import Container, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from engine.core.probe.ledger import Status
-from engine.present import diagram, plans, proof, review, story, words
+from engine.present import approval, choices, diagram, plans, proof, review, story, words
 from engine.present.dossier import NO_FILES, Dossier
 from engine.present.kinds import VIEWS
+from engine.present.places import local_places, without
 from engine.present.text import STATUS_TONES, plain
 
 _FOLDER = Path(__file__).with_name("templates")
+_DIFF = re.compile(r'(<table class="code diff">.*?</table>)', re.DOTALL)
+"""It stays exact, since a path in it is part of the user's code."""
 
 
 def render(template: str, **values: object) -> str:
@@ -29,8 +33,10 @@ def message(title: str, text: str, *, kept: str | None = None, back: str | None 
 
 
 def report(dossier: Dossier) -> str:
-    """One file, which runs no script and loads nothing."""
-    return render("run.html", dossier=dossier, served=False)
+    """One file, which runs no script, loads nothing, and does not tell where this machine keeps things."""
+    places = {str(escape(folder)): name for folder, name in local_places(dossier).items()}
+    parts = enumerate(_DIFF.split(render("run.html", dossier=dossier, served=False)))
+    return "".join(part if index % 2 else without(places, part) for index, part in parts)
 
 
 @cache
@@ -45,11 +51,18 @@ def _style() -> str:
     return (_FOLDER / "style.css").read_text(encoding="utf-8")
 
 
-def _prose(markdown: str) -> Markup:
-    """A model's Markdown keeps its shape. Its HTML stays text, and it has no images and no links."""
+def _prose(markdown: str, citable: Container[str]) -> Markup:
+    """A model's Markdown keeps its shape. Its HTML stays text, and only its citations become links."""
     from markdown_it import MarkdownIt
 
+    def link(cited: re.Match[str]) -> str:
+        return f'<a class="citation" href="#{cited[1]}">{cited[0]}</a>' if cited[1] in citable else cited[0]
+
+    def text(_: object, tokens: Sequence[Any], index: int, *__: object) -> str:
+        return re.sub(r"\[(E\d+)\]", link, str(escape(tokens[index].content)))
+
     reader = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference"])
+    reader.add_render_rule("text", text)
     return Markup(reader.render(plain(markdown)))
 
 
@@ -83,6 +96,7 @@ def _environment() -> Environment:
         plans=plans,
         policy=policy(),
         proof=proof,
+        proposal=lambda run: (*approval.rows(run), *choices.rows(run)),
         reviews=review,
         served=True,
         story=story,

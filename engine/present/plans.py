@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from engine.core.code.diffs import Line, aligned
 from engine.core.code.plan import Plan, Unit
-from engine.core.probe.ledger import Finding
+from engine.core.probe.closure import outlived_revision
+from engine.core.probe.ledger import Action, Finding, Gate
 from engine.core.run import Run
 
 
@@ -13,6 +14,8 @@ class Version(NamedTuple):
     plan: Plan
     status: Literal["current", "superseded", "rejected"]
     causes: tuple[Finding, ...]
+    """What it was drafted to answer."""
+    rejected_for: tuple[Finding, ...]
     earlier: Plan | None
     """The version that this one revises or replaces."""
     children: tuple["Version", ...]
@@ -28,6 +31,7 @@ def version(run: Run, plan: Plan) -> Version:
         plan,
         status="rejected" if number in run.rejected else "current" if plan is run.plan else "superseded",
         causes=tuple(finding for finding in run.findings if finding.id in plan.caused_by),
+        rejected_for=_rejected_for(run, number) if number in run.rejected else (),
         earlier=run.plans[earlier - 1] if earlier else None,
         children=tree(run, number),
     )
@@ -68,6 +72,21 @@ def position(run: Run) -> str:
     if run.work.pack and (unit := run.work.pack.unit) in run.plan.units:
         place += f", {unit.id} ({run.plan.units.index(unit) + 1} of {len(run.plan.units)})"
     return place
+
+
+def _rejected_for(run: Run, number: int) -> tuple[Finding, ...]:
+    """The findings against its approach, or else the defects that it was revised for and still had."""
+    since = max((other for other in run.rejected if other < number), default=0)
+    raised = [
+        (ledger.pointer.plan_version or 0, finding)
+        for ledger in run.ledgers
+        for finding in ledger.findings
+        if finding.id not in run.dismissed
+    ]
+    then = run.but(plans=run.plans[:number], gate=Gate.PLAN)
+    return tuple(f for at, f in raised if since < at <= number and f.action is Action.ROLL_BACK) or tuple(
+        f for at, f in raised if at == number and f.action is Action.REVISE and outlived_revision(then, f)
+    )
 
 
 def _head(plan: Plan) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import shlex
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from engine.core.chat import Usage
 from engine.core.code.verification import Check
@@ -51,9 +51,10 @@ def cost(usage: Usage) -> str:
     return ", ".join([*parts, money(usage.usd)] if usage.usd else parts)
 
 
-def tally(findings: Iterable[Finding]) -> str:
-    counts = Counter(finding.status for finding in findings)
-    return ", ".join(count(counts[status], name) for status, name in STATUS_NAMES.items() if counts[status])
+def tally(findings: Iterable[Finding], dismissed: Container[str] = ()) -> str:
+    counts = Counter(None if finding.id in dismissed else finding.status for finding in findings)
+    parts = [count(counts[status], name) for status, name in STATUS_NAMES.items() if counts[status]]
+    return ", ".join([*parts, f"{counts[None]:,} dismissed"] if counts[None] else parts)
 
 
 def outcome(result: CommandResult) -> str:

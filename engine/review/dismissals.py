@@ -20,12 +20,14 @@ SHARED = ".engine-dismissed"
 
 def dismissed(repository: Repository, base_tip: str, home: Path) -> tuple[str, ...]:
     """The base's tip counts, and not the merge base, so that a dismissal needs no rebase."""
-    shared, own = (
-        decode(repository.ask("cat-file", "blob", f"{base_tip}:{SHARED}")),
-        own_list(repository, home),
-    )
+    shared = decode(repository.ask("cat-file", "blob", f"{base_tip}:{SHARED}"))
     found = _fingerprints(shared.text if shared else "", f"{SHARED} on the base")
-    return tuple(sorted(found | _fingerprints(read_text(own) if own.exists() else "", str(own))))
+    return tuple(sorted(found | dismissed_by_user(repository, home)))
+
+
+def dismissed_by_user(repository: Repository, home: Path) -> set[str]:
+    own = own_list(repository, home)
+    return _fingerprints(read_text(own) if own.exists() else "", str(own))
 
 
 def dismiss(run: Run, names: Sequence[str], home: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import get_args
 
 from flask import Flask, abort, redirect, request
 from flask.typing import ResponseReturnValue
@@ -9,13 +10,16 @@ from werkzeug.exceptions import HTTPException
 
 from engine.api import Client
 from engine.core.frozen import digest
+from engine.core.run import RunStatus
 from engine.errors import EngineError, InputError
 from engine.present import story
 from engine.present.dossier import Dossier
 from engine.present.listing import listing
 from engine.present.pages import message, render
+from engine.store.runs import Summary
 
 PAGE = 100
+STATUSES = get_args(RunStatus)
 
 _REFRESH_SECONDS = 5
 """How stale the clock on a live run's page may be."""
@@ -37,8 +41,10 @@ def install(app: Flask, client: Client) -> None:
     def steer(name: str, act: Callable[[str], object]) -> ResponseReturnValue:
         run = client.load(name)
         page = f"/runs/{run.id}"
+        # A live run moves all the time, and a word to it holds for as long as it is live.
+        still_true = (None, str(run.seq), "live" if run.live else None)
         try:
-            if request.form.get("seen", run.seq, type=int) != run.seq:
+            if request.form.get("seen") not in still_true:
                 raise InputError("The run has moved on since that page was shown. Look at it again.")
             act(run.id)
         except EngineError as error:
@@ -48,12 +54,29 @@ def install(app: Flask, client: Client) -> None:
     @app.get("/")
     def index() -> ResponseReturnValue:
         limit = min(max(1, request.args.get("limit", PAGE, type=int)), 1_000_000)
-        runs = listing(client, limit + 1)
-        version = digest(runs, time.time() // 60)
+        status, search = request.args.get("status", ""), request.args.get("q", "")
+        if status and status not in STATUSES:
+            abort(400, f"There is no status {status!r}. Choose one of {', '.join(STATUSES)}.")
+
+        def wanted(run: Summary) -> bool:
+            text = f"{run.run_id} {run.kind} {run.goal}".casefold()
+            return status in ("", run.status) and all(word in text for word in search.casefold().split())
+
+        runs = listing(client, limit + 1, wanted if status or search else None)
+        live = (run.run_id for run, _ in runs if run.status in ("queued", "running"))
+        unserved = [run_id for run_id in live if not client.store.served(run_id)]
+        version = digest(runs, unserved, status, search, time.time() // 60)
         if request.args.get("version") == version:
             return "", 204
         return render(
-            "runs.html", runs=runs[:limit], more=len(runs) > limit and limit + PAGE, version=version
+            "runs.html",
+            runs=runs[:limit],
+            unserved=unserved,
+            more=len(runs) > limit and limit + PAGE,
+            statuses=STATUSES,
+            chosen=status,
+            search=search,
+            version=version,
         )
 
     @app.get("/runs/<name>")
@@ -81,8 +104,12 @@ def install(app: Flask, client: Client) -> None:
 
     @app.post("/runs/<name>/resume")
     def resume(name: str) -> ResponseReturnValue:
-        dismiss, waive = map(request.form.getlist, ("dismiss", "waive"))
-        return steer(name, lambda run_id: client.resume(run_id, dismiss=dismiss, waive=waive))
+        dismiss, waive, scope = map(request.form.getlist, ("dismiss", "waive", "write_scope"))
+        return steer(name, lambda run: client.resume(run, dismiss=dismiss, waive=waive, write_scope=scope))
+
+    @app.post("/runs/<name>/dismiss")
+    def dismiss(name: str) -> ResponseReturnValue:
+        return steer(name, lambda run_id: client.dismiss(run_id, request.form["finding"]))
 
     @app.post("/runs/<name>/cancel")
     def cancel(name: str) -> ResponseReturnValue:
