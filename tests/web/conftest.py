@@ -2,16 +2,19 @@ import fcntl
 import os
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
+from werkzeug.serving import make_server
 
 import engine
+from tests.web.support import Site, Tab
 
 
-@pytest.fixture
-def browser(tmp_path):
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
     if installing := os.environ.get("REQUIRE_BROWSER"):
         with Path(installing).open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -29,12 +32,41 @@ def browser(tmp_path):
         "--no-proxy-server",
         "--window-size=1200,900",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        f"--user-data-dir={tmp_path / 'profile'}",
+        f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
     ):
         options.add_argument(argument)
     # Given a driver, Selenium downloads none.
     with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
         yield driver
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.get_log("browser")
+    yield chromium
+    chromium.get("about:blank")
+
+
+@pytest.fixture
+def tab(browser):
+    tab = Tab(browser)
+    tab.emulate(1280, "light")
+    return tab
+
+
+@pytest.fixture(scope="session")
+def server():
+    server = make_server("127.0.0.1", 0, None, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.05]).start()
+    yield server
+    server.shutdown()
+
+
+@pytest.fixture
+def site(server, tab, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")  # Never asked: a scene has its own model.
+    monkeypatch.setenv("ENGINE_MODEL", "fake")
+    return Site(server, tab)
 
 
 @pytest.fixture

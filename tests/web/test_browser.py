@@ -2,28 +2,16 @@
 
 import threading
 
-from selenium.common import WebDriverException
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
-
 import engine
+from engine.processes import server_files
 from tests.cli import scenes
 from tests.support.model_server import ModelServer
 
 ORDER = ("planner", "critic", "verifier", "planner", "critic", "executor", "critic")
 
 
-def test_a_user_follows_a_run_finds_its_job_and_answers_its_question(browser, serve, tmp_path, monkeypatch):
-    def find(selector, text=""):
-        def there(_):
-            return next(
-                (each for each in browser.find_elements(By.CSS_SELECTOR, selector) if text in each.text), None
-            )
-
-        return WebDriverWait(browser, 60, 0.05, [WebDriverException]).until(
-            there, f"no {selector} with {text!r}"
-        )
-
+def test_a_user_follows_a_run_finds_its_job_and_answers_its_question(tab, serve, tmp_path, monkeypatch):
+    browser, find = tab.browser, tab.find
     replies = {role: iter(given) for role, given in scenes.ASKING.items()}
     script, may_reply = (next(replies[role]) for role in ORDER), threading.Event()
     with ModelServer(lambda _: may_reply.wait(300) and next(script)) as model:
@@ -68,3 +56,10 @@ def test_a_user_follows_a_run_finds_its_job_and_answers_its_question(browser, se
         find("#changes .added", "return sum(prices)")
         assert len(model.requests) == len(ORDER)
         assert browser.get_log("browser") == []
+
+        engine.Client().stop()
+        find("#offline", "The engine is stopped.")
+        assert browser.execute_script("return fetch('/rq/0/data/queues.json').then(r => r.status)") == 503
+        assert not server_files.answers(client.settings.home / server_files.FOLDER)
+        browser.refresh()
+        find("[data-status=done]")

@@ -17,7 +17,6 @@ from tests.cli import scenes
 TOKEN = "the-token"
 OURS = {"Origin": "http://localhost"}
 
-rolled_back = scenes.shared(lambda _: scenes.example("multi-unit"))
 hostile = scenes.shared(scenes.hostile)
 
 
@@ -70,19 +69,6 @@ def test_no_form_can_be_sent_from_another_site(hostile, origin):
     for route in routes(browser, "POST"):
         assert browser.post(route, headers={"Origin": origin} if origin else {}).status_code == 403, route
     assert browser.get("/rq/requeue/test").status_code == 405
-
-
-def test_a_run_s_page_shows_its_path_plans_proof_diff_checks_and_cost(rolled_back):
-    page = visitor(rolled_back).get("/runs/last").text
-    states = {
-        name: kind for kind, name in re.findall(r'class="state (\w+).*?data-state="(\w+)"', page, re.DOTALL)
-    }
-    assert [states[name] for name in ("DONE", "UNIT_DECOMPOSITION", "FAILED")] == ["now", "taken", "idle"]
-    assert 'id="v2-rejected"' in page and 'Because of <a href="#F26">' in page
-    assert '<tr class="quoted"><th>11</th><td>    return [text for text, archived in rows' in page
-    assert re.search(r'<tr class="added"><th></th><th>3</th><td> +&#34;ALTER TABLE', page)
-    assert "FAILED (failures=1)" in page
-    assert re.findall(r"<tr><td>(\w+)</td>", page) == list(rolled_back.run.usage)
 
 
 def test_text_stays_text_on_every_page_and_nothing_is_loaded_from_elsewhere(hostile):
