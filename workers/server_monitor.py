@@ -49,7 +49,7 @@ def main(arguments: list[str]) -> None:
         stderr=subprocess.STDOUT,
         bufsize=0,
         pass_fds=[lock],
-        preexec_fn=lambda: die_with_parent(signal.SIGTERM),
+        preexec_fn=(lambda: die_with_parent(signal.SIGTERM)) if sys.platform == "linux" else None,
     )
     signal.signal(signal.SIGTERM, lambda *_: server.terminate())
     assert server.stdout

@@ -1,6 +1,7 @@
-"""Forks a pool's workers, and replaces any that dies. It never talks to Redis, so nothing can hold it up."""
+"""Starts a pool's workers, and replaces any that dies. It never talks to Redis, so nothing holds it up."""
 
 import gc
+import json
 import logging
 import os
 import select
@@ -9,10 +10,10 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from engine.errors import EngineError
-from engine.processes import locks
+from engine.processes import launch, locks
 from workers.pool import TICK_SECONDS, Pool
 from workers.prctl import die_with_parent, name_process
 
@@ -38,7 +39,8 @@ class _Place(NamedTuple):
 
 
 class Supervisor:
-    def __init__(self, pool: Pool, count: int, work: Work) -> None:
+    def __init__(self, pool: Pool, count: int, work: Work | None) -> None:
+        """Workers are forked to do `work`. Without it, each is a new program."""
         self._pool = pool
         self._work = work
         self._vacant = [_Place()] * count
@@ -95,11 +97,10 @@ class Supervisor:
                 self._vacant.append(place)
 
     def _fill(self, vacant: _Place) -> None:
-        name, supervisor = os.urandom(8).hex(), os.getpid()
+        name = os.urandom(8).hex()
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)  # The worker unblocks them when it can handle them.
         try:
-            if (pid := os.fork()) == 0:
-                self._become_worker(name, vacant.name, supervisor)
+            pid = self._start(name, vacant.name)
             self._vacant.remove(vacant)
             self._workers[pid] = _Place(name, time.monotonic())
         except OSError as error:
@@ -107,22 +108,31 @@ class Supervisor:
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
 
-    def _become_worker(self, name: str, predecessor: str, supervisor: int) -> None:
-        code = 1
-        try:
+    def _start(self, name: str, predecessor: str) -> int:
+        if not self._work:
+            command = launch.command("worker", json.dumps(self._pool), name, predecessor)
+            return os.posix_spawn(command[0], command, os.environ)
+        if (pid := os.fork()) == 0:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             os.close(self._wake)
             os.close(self._waker)
-            name_process("engine-worker")
-            # A private pool has nobody to start it again, so its workers carry on as orphans.
-            if self._pool.shared:
-                die_with_parent(signal.SIGTERM)
-            code = 0 if self._work(self._pool, name, predecessor) else _LEFT_EARLY
-        except BaseException:
-            _log.exception("A worker of supervisor %d crashed.", supervisor)
-        finally:
-            os._exit(code)
+            be_worker(self._work, self._pool, name, predecessor)
+        return pid
+
+
+def be_worker(work: Work, pool: Pool, name: str, predecessor: str) -> NoReturn:
+    code = 1
+    try:
+        name_process("engine-worker")
+        # A private pool has nobody to start it again, so its workers carry on as orphans.
+        if pool.shared:
+            die_with_parent(signal.SIGTERM)
+        code = 0 if work(pool, name, predecessor) else _LEFT_EARLY
+    except BaseException:
+        _log.exception("A worker crashed.")
+    finally:
+        os._exit(code)
 
 
 def _load(*, warm: bool) -> Work:
@@ -140,7 +150,7 @@ def _load(*, warm: bool) -> Work:
     return lambda pool, name, predecessor: worker.Worker(pool, settings, name, predecessor).work()
 
 
-def _load_and_work(pool: Pool, name: str, predecessor: str) -> bool:
+def load_and_work(pool: Pool, name: str, predecessor: str) -> bool:
     try:
         work = _load(warm=False)
     except EngineError as error:
@@ -149,18 +159,32 @@ def _load_and_work(pool: Pool, name: str, predecessor: str) -> bool:
     return work(pool, name, predecessor)
 
 
-def main(arguments: list[str]) -> None:
-    name_process("engine-pool")
+def _work_to_fork(pool: Pool, count: int) -> Work | None:
+    if sys.platform != "linux":
+        # The system libraries of macOS crash in a child that was forked without exec.
+        from engine.settings import load_settings
+
+        load_settings()  # Bad ones end the pool here, and not each worker in turn.
+        return None
+    # A lone worker has nobody to share with. It imports only what its run needs, and we stay small.
+    return _load(warm=True) if count > 1 or pool.shared else load_and_work
+
+
+def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s [%(process)d] %(message)s", level=logging.WARNING)
     logging.getLogger("workers").setLevel(logging.INFO)
     logging.raiseExceptions = False  # The log may be on the very disk that is full.
+
+
+def main(arguments: list[str]) -> None:
+    name_process("engine-pool")
+    start_logging()
     queue, (count, lock, starter, allow_unsandboxed) = arguments[0], map(int, arguments[1:])
     pool = Pool(queue, lock if lock >= 0 else None, starter, bool(allow_unsandboxed), time.monotonic())
     if pool.shared:
         die_with_parent(signal.SIGTERM)
     try:
-        # A lone worker has nobody to share with. It imports only what its run needs, and we stay small.
-        work = _load(warm=True) if count > 1 or pool.shared else _load_and_work
+        work = _work_to_fork(pool, count)
     except EngineError as error:
         sys.exit(str(error))
     Supervisor(pool, count, work).run()

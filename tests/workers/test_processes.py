@@ -119,6 +119,31 @@ def test_terminated_workers_are_replaced_and_carry_on_without_their_supervisor(s
     until(lambda: not processes(site.home))
 
 
+AS_ON_MACOS = """
+import ctypes, os, sys, sysconfig, urllib.request, uuid
+sysconfig.get_config_vars()  # These few would look for parts of macOS itself.
+sys.platform = "darwin"
+del os.fork, os.getxattr, os.setxattr, os.sched_getaffinity, ctypes.CDLL
+"""
+
+
+def test_where_forking_is_unsafe_workers_are_programs_of_their_own(site):
+    (site.folder / "sitecustomize.py").write_text(AS_ON_MACOS)
+    client = Client(site.env | {"PATH": os.environ["PATH"], "PYTHONPATH": str(site.folder)})
+    site.holding = "planner"
+    [run_id] = client.submit(site.task(), sandbox="none")
+    assert site.held.acquire(timeout=60)
+    [worker] = [pid for pid in processes(site.home) if b"\0worker\0" in command_line(pid)]
+    os.kill(worker, signal.SIGKILL)
+    assert client.wait(run_id, 60).status == "done"
+    client.stop()
+    until(lambda: not processes(site.home))
+
+
+def command_line(pid):
+    return Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
 def test_runs_under_kills_and_a_pause_end_as_their_twins_do(tmp_path):
     blows = ["worker", "server", "worker", "monitor", "everything", "worker", "pause", "worker", "pool"]
     facts, faults = chaos.chaos(tmp_path.resolve(), runs=4, blows=blows, seed=1)
