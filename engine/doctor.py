@@ -12,6 +12,7 @@ from engine.core.events import Options
 from engine.core.frozen import Frozen
 from engine.core.memory_log import MemoryBlobs
 from engine.core.sandboxes import DEFAULT_SANDBOX
+from engine.core.task import Task
 from engine.errors import EngineError, Halt
 from engine.hook.install import installed
 from engine.hook.judge import project_around
@@ -64,8 +65,10 @@ def _server(client: Client) -> Iterator[tuple[Health, str]]:
 
 
 def _sandbox(client: Client) -> Iterator[tuple[Health, str]]:
-    problem = sandbox_problem(client.settings.home, DEFAULT_SANDBOX)
-    yield ("problem", problem) if problem else ("ok", f"Commands run in {DEFAULT_SANDBOX}.")
+    image = client.settings.image
+    problem = sandbox_problem(client.settings.home, DEFAULT_SANDBOX, Task(goal="", image=image))
+    place = f"containers of {image}" if image else DEFAULT_SANDBOX
+    yield ("problem", problem) if problem else ("ok", f"Commands run in {place}.")
 
 
 def hooks() -> Iterator[tuple[Health, str]]:

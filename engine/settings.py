@@ -113,6 +113,7 @@ def load_settings(env: Mapping[str, str] = os.environ) -> Settings:
         "base_url": url,
         "price": saved.price if priced_as_saved else None,
         "redis_url": checked["ENGINE_REDIS_URL"] or saved.redis_url,
+        "image": given.get("ENGINE_IMAGE", saved.image),
     }
     endpoints = _endpoints(saved, checked["OPENAI_BASE_URL"], given)
     return Settings(home=home, endpoints=endpoints, **dict(saved) | in_force)

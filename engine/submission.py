@@ -139,7 +139,7 @@ def prepare_run(
         )
     task, taken = with_defaults_of(root, task.but(repo=str(root)))
     if guessed := not task.verify:
-        if not (guess := guess_test_command(root)):
+        if not (guess := guess_test_command(root, "python3" if settings.image else None)):
             raise InputError(
                 f"No test command was found in {root}. Name one with --verify, or in {DEFAULTS_FILE}."
             )
@@ -200,13 +200,20 @@ def prepare_fix(settings: Settings, review: "Run", model: str | None, replay: St
 def checked(
     settings: Settings, tasks: Sequence[LoadedTask], options: Options, replay: StrPath | None
 ) -> Submission:
+    tasks = [loaded._replace(task=_with_image(loaded.task, settings)) for loaded in tasks]
     submission = Submission(tasks, options, read_script(Path(replay)) if replay else None)
     if not settings.redis_url:  # Shared workers have their own model and sandbox.
         for kind in () if replay else dict.fromkeys(loaded.task.kind for loaded in tasks):
             require_models(settings, kind, options)
-        if any(KINDS[loaded.task.kind].has_repository for loaded in tasks):
-            _require_sandbox(settings.home, options.sandbox)
+        with_commands = (loaded.task for loaded in tasks if KINDS[loaded.task.kind].has_repository)
+        for task in {task.image: task for task in with_commands}.values():
+            _require_sandbox(settings.home, options.sandbox, task)
     return submission
+
+
+def _with_image(task: Task, settings: Settings) -> Task:
+    takes_default = settings.image and not task.image and KINDS[task.kind].has_repository
+    return task.but(image=settings.image) if takes_default else task
 
 
 def require_models(settings: Settings, kind: KindName, options: Options) -> None:
@@ -224,10 +231,10 @@ def known_sandbox(name: Sandbox) -> Sandbox:
     return name
 
 
-def _require_sandbox(home: Path, name: Sandbox) -> None:
+def _require_sandbox(home: Path, name: Sandbox, task: Task) -> None:
     from engine.sandbox import sandbox_problem
 
-    if problem := sandbox_problem(home, name):
+    if problem := sandbox_problem(home, name, task):
         raise NoSandbox(
             f"{problem}\nWith `--sandbox none`, a model's commands run with all of your own rights."
         )

@@ -115,11 +115,12 @@ def _review(
     for role in () if script else ("critic", "verifier"):
         if obstacle := why_unusable(settings, role, given.model):
             raise InputError(obstacle)
-    if diff and given.sandbox != "none" and (problem := sandbox_problem(settings.home)):
-        raise InputError(problem)
     if not diff:
         # An agent may run this before it has any pass, on a card of its own making.
-        task = task.but(access=Access(), probe_access=Access(), setup=())
+        task = task.but(access=Access(), probe_access=Access(), setup=(), image=None)
+    task = task.but(image=task.image or settings.image)
+    if diff and (problem := sandbox_problem(settings.home, given.sandbox, task)):
+        raise InputError(problem)
     base, head = capture(task.repo, settings.home, blobs), BASE
     if diff:
 

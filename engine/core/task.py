@@ -59,6 +59,10 @@ class Budget(Frozen):
     reproduction_seconds: float = Field(
         default=60, gt=0, description="Time for a planner's or critic's command."
     )
+    memory_megabytes: int = Field(default=4096, ge=16, description="With `image`: memory for one command.")
+    processes: int = Field(
+        default=2048, ge=16, description="With `image`: one command's processes and threads."
+    )
 
 
 class Task(Frozen):
@@ -79,6 +83,7 @@ class Task(Frozen):
     setup: tuple[str, ...] = Field(
         default=(), description="Commands that install dependencies, with the network."
     )
+    image: str | None = Field(default=None, description="A podman or docker image in which commands run.")
     proof: Literal["required", "report"] = Field(
         default="required", description="With `report`, a run may end with unproved requirements named."
     )

@@ -4,7 +4,13 @@ from engine.core.task import Task
 from engine.files.documents import Document
 
 KEYS = ("verify", "setup", "results", "write_scope", "sensitive", "risk", "proof", "known_failures", "budget")
-_GRANTS = ("access", "probe_access")
+_GRANT_IT = "cannot be granted by a repository. Grant it in a task file, or with `engine resume`."
+_REFUSED = {
+    "access": _GRANT_IT,
+    "probe_access": _GRANT_IT,
+    # An image on this machine may hold private code and keys, and the repository's `setup` has the network.
+    "image": "cannot be chosen by a repository. Name it in a task file, or in ENGINE_IMAGE.",
+}
 
 
 class _Defaults(Task):
@@ -15,12 +21,8 @@ def read_defaults(document: Document) -> Task:
     """Its `model_fields_set` says which keys the file has."""
     defaults = document.read(_Defaults)
     for key in sorted(defaults.model_fields_set - set(KEYS)):
-        cause = (
-            "cannot be granted by a repository. Grant it in a task file, or with `engine resume`."
-            if key in _GRANTS
-            else f"belongs to one task, and has no default. The keys here are {', '.join(KEYS)}."
-        )
-        document.complain((key,), cause)
+        no_default = f"belongs to one task, and has no default. The keys here are {', '.join(KEYS)}."
+        document.complain((key,), _REFUSED.get(key, no_default))
     return defaults
 
 

@@ -145,6 +145,7 @@ class SettingsFile(Sized):
     call_seconds: float = Field(default=600, gt=0)
     silence_seconds: float | None = Field(default=None, gt=0)
     redis_url: Annotated[str, AfterValidator(valid_redis_url)] | None = Field(default=None, repr=False)
+    image: str | None = None
     idle_seconds: float = Field(default=60, gt=0)
 
     @field_validator("roles")

@@ -48,7 +48,7 @@ def with_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
     if not task.verify:
         python = project_python(root, apart_from=repository.tracked(base.subfolder))
         with open_base(base, home, blobs).in_one_folder(home) as folder:
-            guess = guess_test_command(folder, python)
+            guess = guess_test_command(folder, "python3" if task.image else python)
         if guess:
             task, reviewed = task.but(verify=(guess,)), reviewed.but(verify_guessed=True)
         elif event.options.no_model:

@@ -1,17 +1,25 @@
 """Where commands run. A sandbox is given a snapshot that is already on disk, and knows no more of it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-from engine.core import events
+from engine.core import sandboxes
+from engine.core.task import Task
 from engine.sandbox.bubblewrap import Bubblewrap
+from engine.sandbox.container import Container
 from engine.sandbox.protocol import Call, Sandbox
 from engine.sandbox.unconfined import Unconfined
 
-__all__ = ["SANDBOXES", "Call", "Sandbox", "sandbox_problem"]
-
-SANDBOXES: Mapping[events.Sandbox, Sandbox] = {"bubblewrap": Bubblewrap(), "none": Unconfined()}
+__all__ = ["Call", "Sandbox", "sandbox_for", "sandbox_problem"]
 
 
-def sandbox_problem(home: Path, name: events.Sandbox = "bubblewrap") -> str | None:
-    return SANDBOXES[name].problem(home)
+def sandbox_for(name: sandboxes.Sandbox, task: Task | None) -> Sandbox:
+    """The run says whether commands are confined, and the task's `image` in what."""
+    if name == "none":
+        return Unconfined()
+    return Container(task.image, task.budget) if task and task.image else Bubblewrap()
+
+
+def sandbox_problem(
+    home: Path, name: sandboxes.Sandbox = sandboxes.DEFAULT_SANDBOX, task: Task | None = None
+) -> str | None:
+    return sandbox_for(name, task).problem(home)

@@ -12,9 +12,11 @@ from engine.causes import Cause
 from engine.errors import EngineError, Halt
 from engine.files.entries import remove
 from engine.programs import find_program
+from engine.sandbox.environment import OwnPrograms
 from engine.sandbox.mounts import Mount, clear_mount_points, covered, overlay, read_only, work_folder
 from engine.sandbox.process import Outcome, execute, interpreter
 from engine.sandbox.protocol import Call
+from engine.sandbox.remedies import OTHER_WAYS, remedy
 from engine.sandbox.toolchains import SYSTEM
 from engine.sandbox.visible import home_folder, visible
 
@@ -30,14 +32,13 @@ _OPTIONS = {
     "empty folder": ("--tmpfs",),
     "empty file": ("--dev-bind", "/dev/null"),
 }
-_REMEDY = "To run commands with your own rights instead, pass `--sandbox none`."
 _STARTED = "+"
 # As process 1 it cannot exit before every other process in the sandbox is dead. The mark tells a
 # sandbox that did not start from a command that failed.
 _INIT = f'printf {_STARTED}; "$0" -c "$1"; exit $?'
 
 
-class Bubblewrap:
+class Bubblewrap(OwnPrograms):
     isolates = True
 
     def problem(self, engine_home: Path) -> str | None:
@@ -51,7 +52,7 @@ class Bubblewrap:
         return _can_overlay(_find(engine_home), lower, folder)
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
-        program, mounts = _find(call.engine_home), visible(call)
+        program, mounts = _find(call.engine_home), visible(call, own_programs=True)
         argv = _command_line(program, mounts, network=call.access.network)
         argv += ["--chdir", str(call.target), "--as-pid-1", "/bin/sh", "-c", _INIT, interpreter()]
         env = {"HOME": str(home_folder(call)), **call.env}
@@ -88,7 +89,7 @@ def _options(mount: Mount) -> Sequence[str | Path]:
 
 def _find(home: Path) -> Path:
     if sys.platform != "linux":
-        raise EngineError(f"The sandbox needs Linux. Use a Linux VM or container. {_REMEDY}")
+        raise EngineError(f"bubblewrap needs Linux. {OTHER_WAYS}")
     return _working_program(home, os.environ.get("PATH"), os.environ.get("ENGINE_TOOLS"))
 
 
@@ -109,12 +110,8 @@ def _working_program(home: Path, *_settings: str | None) -> Path:
         except EngineError as error:
             cause = str(error)
     if complaints:
-        cause = (
-            f"bubblewrap cannot start here ({complaints[-1]}). It needs unprivileged user namespaces: on "
-            "Ubuntu, install the system's bubblewrap and give it an AppArmor profile; in a container, "
-            "allow them in the seccomp and AppArmor profiles."
-        )
-    raise EngineError(f"{cause} {_REMEDY}")
+        cause = f"bubblewrap cannot start here ({complaints[-1]}).\n{remedy(os.environ)}"
+    raise EngineError(f"{cause}\n{OTHER_WAYS}")
 
 
 @lru_cache(maxsize=32)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import shutil
+from collections.abc import Collection, Iterable, Mapping
 
 from engine.core.task import Access
 
@@ -15,8 +16,9 @@ CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("GIT_SSL_CAINFO", "PIP_CERT"),
 )
-_ALWAYS = (
-    *("PATH", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"),
+_ANYWHERE = ("USER", "LOGNAME", "TZ")
+_OF_THIS_MACHINE = (
+    *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH"),
     *("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOPATH", "GEM_PATH", *TOOLCHAIN_HOMES),
 )
 _ONLINE = (
@@ -34,14 +36,29 @@ _UNATTENDED = {
     # Python trusts a .pyc whose source has the same size and was changed within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
 }
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://(?:[^/:@]*:)?([^/@]+)@")
 
 
-def environment(access: Access) -> dict[str, str]:
-    names = (*_ALWAYS, *(_ONLINE if access.network else ()))
+class OwnPrograms:
+    """The part of a sandbox whose commands use this machine's programs."""
+
+    shares_programs = True
+
+    def environment(self, access: Access) -> dict[str, str]:
+        return environment(access)
+
+    def installed(self, programs: Collection[str], env: Mapping[str, str]) -> Collection[str]:
+        return [program for program in programs if shutil.which(program, path=env["PATH"])]
+
+
+def environment(access: Access, image: Mapping[str, str] | None = None) -> dict[str, str]:
+    """An image's variables take the place of those that say where this machine has its programs."""
+    system = {"PATH": os.defpath} if image is None else {"PATH": _USUAL_PATH, **image}
+    names = (*_ANYWHERE, *(_OF_THIS_MACHINE if image is None else ()), *(_ONLINE if access.network else ()))
     allowed = {name: value for name, value in _present(names).items() if not _PASSWORD_IN_URL.search(value)}
-    return {"PATH": os.defpath, "LANG": "C.UTF-8"} | allowed | _UNATTENDED | _present(access.env)
+    return {"LANG": "C.UTF-8"} | system | allowed | _UNATTENDED | _present(access.env)
 
 
 def secret_values(variables: dict[str, str]) -> list[str]:

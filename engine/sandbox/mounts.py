@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -52,3 +53,31 @@ def clear_mount_points(mounts: Sequence[Mount], scratch: Path) -> None:
             place = outer.writes_to.joinpath(*way)
             if place.is_symlink() or (place.is_file() and outer.target.parts + way not in inner):
                 place.unlink()
+
+
+def as_binds(mounts: Iterable[Mount], folder: Path) -> list[Mount]:
+    """One for each target, outermost first. What is to look empty is given a place of its own in `folder`."""
+    folder.mkdir()
+    binds = []
+    for number, mount in enumerate({mount.target: mount for mount in mounts}.values()):
+        empty = folder / str(number)
+        if mount.kind == "empty folder":
+            empty.mkdir()
+        elif mount.kind == "empty file":
+            empty.touch()
+        binds.append(mount if mount.reads else writable(empty, mount.target))
+    return sorted(binds, key=lambda mount: len(mount.target.parts))
+
+
+def make_mount_points(binds: Sequence[Mount], scratch: Path) -> None:
+    """Those within our own folders. A daemon would make them as root, and the user could not remove them."""
+    for inner in binds:
+        around = [outer for outer in binds if outer.target in inner.target.parents]
+        if around and (source := around[-1].writes_to) and source.is_relative_to(scratch):
+            place = source / inner.target.relative_to(around[-1].target)
+            with suppress(OSError):  # A command is in the way. The runtime says so, if it matters.
+                place.parent.mkdir(parents=True, exist_ok=True)
+                if inner.reads[0].is_dir():
+                    place.mkdir()
+                else:
+                    place.touch(exist_ok=False)

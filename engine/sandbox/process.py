@@ -21,6 +21,7 @@ TAIL_BYTES = 48_000
 POLL_SECONDS = 0.05
 DRAIN_SECONDS = 1.0
 SHUTDOWN_SECONDS = 0.5
+NOT_STARTED = "The command could not be started"
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,8 +39,15 @@ def interpreter() -> str:
 
 
 def execute(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], seconds: float, stop: threading.Event | None
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    stop: threading.Event | None,
+    open_input: bool = False,
 ) -> Outcome:
+    """With `open_input`, standard input stays open and silent until this call or this process ends."""
     if stop and stop.is_set():
         raise Interrupted
     started = time.monotonic()
@@ -48,13 +56,13 @@ def execute(
             argv,
             cwd=cwd,
             env=env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if open_input else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
     except (OSError, ValueError) as error:  # The command is too long, or has a NUL in it.
-        return Outcome(126, f"The command could not be started: {error}")
+        return Outcome(126, f"{NOT_STARTED}: {error}")
     assert child.stdout
     timed_out = False
     with child, selectors.DefaultSelector() as selector:

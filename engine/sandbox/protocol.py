@@ -1,7 +1,7 @@
 """What every sandbox does: run these commands on this snapshot with this access."""
 
 import threading
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -41,12 +41,20 @@ class Call:
 class Sandbox(Protocol):
     isolates: bool
     """If not, it can mount nothing, and commands run in `Call.root`."""
+    shares_programs: bool
+    """Whether commands use this machine's programs, and so the packages that were installed for them."""
 
     def problem(self, engine_home: Path) -> str | None:
         """Why it cannot run here, with the remedy."""
 
     def can_overlay(self, engine_home: Path, lower: Path, folder: Path) -> bool:
         """Whether it can mount an overlay on `lower` that writes into `folder`."""
+
+    def environment(self, access: Access) -> dict[str, str]:
+        """The variables that commands start with."""
+
+    def installed(self, programs: Collection[str], env: Mapping[str, str]) -> Collection[str]:
+        """Those that a command finds on its PATH."""
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
         """Starts each command only when its outcome is asked for: the caller reads the files in between."""

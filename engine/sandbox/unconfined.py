@@ -5,11 +5,12 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from engine.files.secrets import sniff
+from engine.sandbox.environment import OwnPrograms
 from engine.sandbox.process import Outcome, execute, interpreter
 from engine.sandbox.protocol import Call
 
 
-class Unconfined:
+class Unconfined(OwnPrograms):
     isolates = False
 
     def problem(self, engine_home: Path) -> str | None:

@@ -10,14 +10,16 @@ from engine.causes import Cause
 from engine.core.frozen import digest
 from engine.core.task import Access
 from engine.errors import Halt
-from engine.sandbox.environment import CERTIFICATES
+from engine.sandbox.environment import CERTIFICATES, environment
 from engine.sandbox.mounts import Mount, covered, overlay, read_only, writable
 from engine.sandbox.protocol import Call
 from engine.sandbox.toolchains import credentials, is_system, toolchains
 
 
-def visible(call: Call) -> list[Mount]:
-    outside = [*_toolchains(call), *call.monorepo, *_certificates(call)]
+def visible(call: Call, *, own_programs: bool) -> list[Mount]:
+    """Without `own_programs`, the system's folders and the toolchains are an image's."""
+    certificates = [path for path in _certificates(call.access) if not (own_programs and is_system(path))]
+    outside = [*(_toolchains(call) if own_programs else ()), *call.monorepo, *map(read_only, certificates)]
     outside += [writable(path, path) for path in _granted(call.access, call.target, call.engine_home)]
     return [*_temporary(call), _home(call), *outside, *call.mounts, *_keep_out(call.engine_home, outside)]
 
@@ -60,10 +62,10 @@ def _toolchains(call: Call) -> Iterator[Mount]:
         yield from covered(credentials(root))
 
 
-def _certificates(call: Call) -> Iterator[Mount]:
-    for path in {Path(call.env[name]) for name in CERTIFICATES if name in call.env}:
-        if path.is_absolute() and os.access(path, os.R_OK) and not is_system(path):
-            yield read_only(path)
+def _certificates(access: Access) -> set[Path]:
+    """By the user's own variables. An image's must not choose files of this machine."""
+    paths = (Path(value) for name, value in environment(access).items() if name in CERTIFICATES)
+    return {path for path in paths if path.is_absolute() and os.access(path, os.R_OK)}
 
 
 def _granted(access: Access, target: Path, engine_home: Path) -> list[Path]:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -21,11 +22,11 @@ from engine.errors import EngineError, Halt
 from engine.files.entries import is_within, publish, remove
 from engine.files.secrets import secret_words, sniff
 from engine.files.text import printable
-from engine.sandbox import SANDBOXES, Call
-from engine.sandbox.environment import environment, secret_values
+from engine.sandbox import Call, Sandbox, sandbox_for
+from engine.sandbox.environment import secret_values
 from engine.sandbox.mounts import read_only, writable
 from engine.sandbox.process import Outcome
-from engine.sandbox.reports import Collector, Project, ReportFiles
+from engine.sandbox.reports import SHIMS, Collector, Project, ReportFiles
 from engine.workspace.beyond import shared_venv, uv_settings
 from engine.workspace.builds import Builds
 from engine.workspace.checkout import Extras, find_extras
@@ -63,6 +64,10 @@ class Runner:
     task: Task
     sandbox: events.Sandbox
     stop: threading.Event | None
+
+    @cached_property
+    def chosen(self) -> Sandbox:
+        return sandbox_for(self.sandbox, self.task)
 
     def run(
         self,
@@ -126,14 +131,16 @@ class Runner:
         for_setup: bool = False,
         tests: Collection[str] | None = None,
     ) -> Iterator[_Running]:
-        sandbox = SANDBOXES[self.sandbox]
+        sandbox = self.chosen
         target = Path(URL_MOUNT_POINT if is_url(self.base.path) else self.base.path)
         checkout = target if not is_url(self.base.path) and target.is_dir() else None
         base = snapshot.base
         extras = find_extras(checkout, base.names, base.rules, self.home) if checkout else Extras()
+        if checkout and not sandbox.shares_programs:
+            extras.lent = [path for path in extras.lent if not is_installed(checkout / path)]
         if checkout and not all(is_installed(checkout / path) for path in extras.lent):
             base.outdate_builds(checkout)
-        env = environment(access) | dict(extra)
+        env = sandbox.environment(access) | dict(extra)
         files = [*(target / p for p in extras.secrets), *(base.place(p) for p in base.secret_fixtures)]
         secrets = secret_values(env) + [word for file in files for word in secret_words(sniff(file))]
         _grant(extras, access, target)
@@ -184,7 +191,7 @@ class Runner:
     def _asking_runners(
         self, call: Call, snapshot: Snapshot, only: Collection[str], secrets: Sequence[str]
     ) -> tuple[Call, Collector]:
-        isolated = SANDBOXES[self.sandbox].isolates
+        isolated = self.chosen.isolates
         folder = call.scratch / "reports"
         seen_at = REPORTS_MOUNT_POINT if isolated else folder
         project = Project(
@@ -196,7 +203,8 @@ class Runner:
             read_only(collector.plugins, seen_at / collector.plugins.name),
             writable(collector.written, seen_at / collector.written.name),
         )
-        return replace(call, mounts=[*call.mounts, *mounts], env=collector.environment(call.env)), collector
+        env = collector.environment(call.env, self.chosen.installed(SHIMS, call.env))
+        return replace(call, mounts=[*call.mounts, *mounts], env=env), collector
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:

@@ -14,7 +14,6 @@ from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
 from engine.core.task import Access, Task
 from engine.files.entries import is_within, remove
 from engine.files.text import decode, printable
-from engine.sandbox import SANDBOXES
 from engine.workspace import applying, diffs, views
 from engine.workspace.base import open_base
 from engine.workspace.beyond import hidden_links
@@ -167,7 +166,7 @@ class Workspace:
 
     def hidden_links(self) -> dict[str, str]:
         """The base's symlinks whose targets the sandbox hides, each with the path for `access.paths`."""
-        if is_url(self.base.path) or not SANDBOXES[self._runner.sandbox].isolates:
+        if is_url(self.base.path) or not self._runner.chosen.isolates:
             return {}
         return hidden_links(self.open(BASE), Path(self.base.path), self._runner.task.access)
 

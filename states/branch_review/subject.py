@@ -30,7 +30,7 @@ def _plan(tools: Tools) -> Subject:
     return Subject.of(run).but(
         target=f"task_card_{digest(task.goal, *run.requirements, task.write_scope, run.plan.approach)[:8]}",
         # A plan can be probed where no sandbox runs, on located evidence alone.
-        runnable=run.options.sandbox == "none" or not sandbox_problem(tools.services.settings.home),
+        runnable=not sandbox_problem(tools.services.settings.home, run.options.sandbox, task),
         risk=risk.assess(task, [run.unit.but(files=files)])[:_MOST_REASONS],
         plan=run.plan.approach or task.goal,
         checks="\n".join(checks),

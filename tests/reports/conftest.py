@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from engine.core.task import Access
-from engine.sandbox.environment import environment
-from engine.sandbox.reports import Collector, Project, ReportFiles
+from engine.sandbox.environment import OwnPrograms, environment
+from engine.sandbox.reports import SHIMS, Collector, Project, ReportFiles
 from tests.workspace.bench import put
 
 
@@ -37,7 +37,7 @@ class Trial:
         done = subprocess.run(
             ["sh", "-c", collector.command(command)],
             cwd=self.root,
-            env=collector.environment(env),
+            env=collector.environment(env, OwnPrograms().installed(SHIMS, env)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,27 +1,15 @@
-import fcntl
 import os
 import py_compile
 import threading
-import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from engine.core.snapshot import BASE
-from engine.core.task import Access
 from engine.errors import Interrupted
 from engine.sandbox.process import execute
 from tests.workspace.bench import PYTHON, delete, everything, replace, run, write
-
-
-def test_commands_share_one_scratch_state_and_the_next_call_starts_clean(anywhere):
-    workspace = anywhere.open({"a": "1"})
-    commands = ["printf 2 > a; printf t > ${TMPDIR:-/tmp}/t; exit 3", "cat a ${TMPDIR:-/tmp}/t; printf 1 > a"]
-    first, second = workspace.run(BASE, commands, seconds=30)
-    assert (first.exit_code, workspace.text(first.after, "a")) == (3, "2")
-    assert (second.output, second.after) == ("2t", BASE)
-    assert run(workspace, "cat a; ls ${TMPDIR:-/tmp} | grep -x t").output == "1"
 
 
 def test_ignored_files_can_be_read_and_writes_to_them_go_nowhere(anywhere):
@@ -56,35 +44,6 @@ def test_standard_input_and_a_pager_do_not_hang(anywhere):
     result = run(anywhere.open(), "cat; read x; echo text | $PAGER; : < /dev/tty", seconds=10)
     assert result.output.startswith("text\n")
     assert not result.timed_out
-
-
-@pytest.mark.parametrize("ending", ["exit", "time limit", "stop"])
-def test_no_child_outlives_its_command(anywhere, ending):
-    lock = anywhere.user / "shared/lock"
-    lock.parent.mkdir()
-    stop = threading.Event()
-    workspace = anywhere.open(stop=stop, access=Access(paths=(str(lock.parent),)))
-    command = f"exec 9> {lock}; flock 9; sleep 60 & echo started | tee {lock}"
-    if ending == "stop":
-        with ThreadPoolExecutor() as pool:
-            running = pool.submit(run, workspace, f"{command}; sleep 60")
-            while not (running.done() or (lock.exists() and lock.read_text())):
-                time.sleep(0.01)
-            stop.set()
-            assert isinstance(running.exception(timeout=10), Interrupted)
-    elif ending == "time limit":
-        result, following = workspace.run(BASE, [f"{command}; sleep 60", "true"], seconds=1)
-        assert (result.timed_out, result.output, following.passed) == (True, "started\n", True)
-    else:
-        assert run(workspace, command).passed
-    with lock.open() as file:
-        deadline = time.monotonic() + 5
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                assert time.monotonic() < deadline, "a child still holds the lock"
 
 
 def test_huge_output_keeps_head_and_tail_in_bounded_memory(bench):

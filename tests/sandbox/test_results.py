@@ -24,17 +24,6 @@ UNITTEST = f"{PYTHON} -m unittest"
 XML = '<testsuite><testcase classname="c" name="a"/></testsuite>'
 
 
-def test_each_command_has_its_own_report(anywhere, monkeypatch):
-    monkeypatch.setenv("API_TOKEN", "made-up-12345")
-    workspace = anywhere.open({"test_a.py": CASE.format("pass")}, access=Access(env=("API_TOKEN",)))
-    head = workspace.edit(BASE, [write("test_a.py", CASE.format("self.fail(os.environ['API_TOKEN'])"))])
-    name = "test_a.py::Case::test_a"
-    (result, report), (_, none) = workspace.test(head, [UNITTEST, "true"], seconds=30, only=[name])
-    assert outcomes(report) == {name: "failed"}
-    assert report.tests[name].message == "AssertionError: [secret]"
-    assert (result.after, none) == (head, None)
-
-
 def test_a_report_is_fresh_or_a_flaw_and_never_in_a_snapshot(anywhere):
     files = {".gitignore": "build/", "build/lent.xml": XML, "kept.xml": XML, "given": XML}
     workspace = anywhere.open(files, results=("**/*.xml",))

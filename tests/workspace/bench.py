@@ -21,6 +21,9 @@ class Bench:
         self.home = user / ".engine"
         self.blobs = MemoryBlobs()
         self.sandbox = "bubblewrap"
+        self.image = None
+        self.start_seconds = 1
+        """Enough for a command to have begun."""
 
     def write(self, files):
         put(self.repo, files)
@@ -41,7 +44,7 @@ class Bench:
             home=home or self.home,
             blobs=self.blobs,
             run_id="run-1",
-            task=Task(goal="Mend it.", **task),
+            task=Task(goal="Mend it.", image=self.image, **task),
             sandbox=self.sandbox,
             stop=stop,
         )

@@ -20,4 +20,9 @@ def anywhere(request, bench, monkeypatch):
         bench.sandbox = "none"
     elif request.param == "copy":
         monkeypatch.setattr("engine.sandbox.bubblewrap.Bubblewrap.can_overlay", lambda *_: False)
+    elif request.param == "container":
+        bench.image, env = request.getfixturevalue("image")
+        bench.start_seconds = 8
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
     return bench

@@ -56,7 +56,7 @@ RESEARCH = Kind(
     has_repository=False,
     required_keys={},
     unused_keys=dict.fromkeys(
-        ("verify", "setup", "write_scope", "known_failures", "results"),
+        ("verify", "setup", "write_scope", "known_failures", "results", "image"),
         "has no use in a research task, which runs no command.",
     ),
 )

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from engine.core.blanking import blank
@@ -23,7 +23,7 @@ READERS: Mapping[str, Reader] = {
     "maven": junit.read,
     "gradle": junit.read,
 }
-_SHIMS = {
+SHIMS = {
     **dict.fromkeys(("python", "python3", "pytest", "coverage", "uv", "poetry", "node"), "interpreter"),
     "go": "go",
     "cargo": "cargo",
@@ -65,21 +65,19 @@ class Collector:
         (self.plugins / "only.json").write_text(records.selection(only, project), encoding="utf-8")
         (self.plugins / "only.go").write_text(go.selection(only), encoding="utf-8")
 
-    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        """`env`, with what asks the runners."""
+    def environment(self, env: Mapping[str, str], installed: Iterable[str]) -> dict[str, str]:
+        """`env`, with what asks the runners. A shim of what is not `installed` would mislead `command -v`."""
         plugins = self._seen_at / self.plugins.name
         preload = f"--require {json.dumps(f'{plugins}/node/preload.cjs', ensure_ascii=False)}"
         (self.plugins / "bin").mkdir(exist_ok=True)
-        for program, script in _SHIMS.items():
-            # A shim for a program that is not there would mislead `command -v`.
-            if shutil.which(program, path=env["PATH"]):
-                shim = self.plugins / "bin" / program
-                shim.write_text(
-                    f"#!/bin/sh\nplugins={shlex.quote(str(plugins))} preload={shlex.quote(preload)}\n"
-                    f'. "$plugins/shims/common.sh"\n. "$plugins/shims/{script}.sh"\n',
-                    encoding="utf-8",
-                )
-                shim.chmod(0o755)
+        for program in installed:
+            shim = self.plugins / "bin" / program
+            shim.write_text(
+                f"#!/bin/sh\nplugins={shlex.quote(str(plugins))} preload={shlex.quote(preload)}\n"
+                f'. "$plugins/shims/common.sh"\n. "$plugins/shims/{SHIMS[program]}.sh"\n',
+                encoding="utf-8",
+            )
+            shim.chmod(0o755)
         return {
             **env,
             "PROBE_ENGINE_PLUGINS": str(plugins),

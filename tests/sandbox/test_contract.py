@@ -1,17 +1,28 @@
-"""Every folder, key and listener here is the test's own."""
+"""What every sandbox guarantees. Each folder, key and listener here is the test's own."""
 
+import multiprocessing
+import os
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 
 import pytest
 
 from engine.core.snapshot import BASE
-from engine.core.task import Access
-from engine.errors import Halt
+from engine.core.task import Access, Task
+from engine.errors import Halt, Interrupted
+from engine.processes import locks
 from engine.sandbox import sandbox_problem
-from tests.workspace.bench import PYTHON, everything, private_key, put, run
+from tests.reports.outcomes import outcomes
+from tests.sandbox.test_results import CASE, UNITTEST
+from tests.store.support import until
+from tests.workspace.bench import PYTHON, everything, private_key, put, run, write
 
-pytestmark = pytest.mark.parametrize("anywhere", ["overlay", "copy"], indirect=True)
+BUBBLEWRAP = ["overlay", "copy"]
+own_programs = pytest.mark.parametrize("anywhere", BUBBLEWRAP, indirect=True)
+confined = pytest.mark.parametrize("anywhere", [*BUBBLEWRAP, "container"], indirect=True)
+even_unconfined = pytest.mark.parametrize("anywhere", [*BUBBLEWRAP, "container", "none"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +30,23 @@ def python_on_path(monkeypatch):
     monkeypatch.setenv("PATH", PYTHON.rpartition("/")[0], prepend=":")
 
 
+def is_free(lock):
+    with lock.open() as file:
+        return locks.is_free(file.fileno())
+
+
 def connect(family, address):
     return f'{PYTHON} -S -c "import _socket as s; s.socket(s.{family}).connect({address!r})"'
 
 
+@confined
 def test_a_command_runs_at_the_repositorys_own_path(anywhere):
-    assert sandbox_problem(anywhere.home) is None
+    anywhere.repo = anywhere.repo.rename(anywhere.user / 'a, "b": 项目')
+    assert sandbox_problem(anywhere.home, task=Task(goal="", image=anywhere.image)) is None
     assert run(anywhere.open(), "pwd").output == f"{anywhere.repo}\n"
 
 
+@confined
 def test_nothing_outside_the_workspace_is_written(anywhere, monkeypatch):
     put(anywhere.user, {"notes/a": "1", "bin/tool": "#!/bin/sh\n"})
     monkeypatch.setenv("PATH", str(anywhere.user / "bin"), prepend=":")
@@ -41,6 +60,7 @@ def test_nothing_outside_the_workspace_is_written(anywhere, monkeypatch):
     assert everything(anywhere.user) == before
 
 
+@own_programs
 def test_toolchains_in_the_home_directory_work_and_its_secrets_stay_hidden(anywhere, monkeypatch):
     tools = {
         ".pyenv/shims/snake": '#!/bin/sh\nexec "$HOME/.pyenv/versions/3/bin/snake"\n',
@@ -63,6 +83,7 @@ def test_toolchains_in_the_home_directory_work_and_its_secrets_stay_hidden(anywh
     assert result.output == "snake\ncrab\nlint\nown\nlinked\n"
 
 
+@confined
 def test_only_allowed_variables_reach_a_command(anywhere, monkeypatch):
     for name in ("OPENAI_API_KEY", "ENGINE_REDIS_URL", "GRANTED"):
         monkeypatch.setenv(name, "set")
@@ -73,12 +94,14 @@ def test_only_allowed_variables_reach_a_command(anywhere, monkeypatch):
     assert run(workspace, show, access=Access(), env={"EXTRA": "1"}).output == ",,,1\n"
 
 
+@confined
 def test_a_granted_password_is_blanked_in_the_output(anywhere, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "db://app:madeup123@127.0.0.1/app")
     workspace = anywhere.open(access=Access(env=("DATABASE_URL",)))
     assert run(workspace, "echo $DATABASE_URL").output == "db://app:[secret]@127.0.0.1/app\n"
 
 
+@confined
 def test_the_repositorys_secret_files_are_hidden_unless_granted(anywhere):
     anywhere.commit({".gitignore": "local/\n*.rsa\n", "a": ""})
     anywhere.git("remote", "add", "origin", "https://me:madeup@127.0.0.1/a.git")
@@ -91,6 +114,7 @@ def test_the_repositorys_secret_files_are_hidden_unless_granted(anywhere):
     assert (granted.output, granted.after) == ("[secret]\n", BASE)
 
 
+@confined
 def test_the_network_is_closed_unless_granted(anywhere):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         command = connect("AF_INET", listener.getsockname())
@@ -99,6 +123,7 @@ def test_the_network_is_closed_unless_granted(anywhere):
         assert "ConnectionRefusedError" in run(workspace, command, access=Access()).output
 
 
+@confined
 def test_the_engines_folder_stays_out_of_reach_inside_a_granted_one(anywhere):
     workspace = anywhere.open(access=Access(network=True, paths=("~",)))
     with socket.socket(socket.AF_UNIX) as server, chdir(anywhere.home):
@@ -113,13 +138,94 @@ def test_the_engines_folder_stays_out_of_reach_inside_a_granted_one(anywhere):
 @pytest.mark.parametrize(
     ("path", "cause"), [("~/.engine", "cannot be granted"), ("~/x", "not on this machine")]
 )
+@confined
 def test_a_path_that_cannot_be_granted_halts(anywhere, path, cause):
     with pytest.raises(Halt, match=cause):
         run(anywhere.open(access=Access(paths=(path,))), "true")
 
 
+@confined
 def test_a_command_that_moves_a_mount_point_does_not_derail_the_next(anywhere):
     anywhere.repo = anywhere.user / "code/project"
     workspace = anywhere.open({"a": "1"})
     _, second = workspace.run(BASE, ["mv ~/code ~/moved; ln -s moved/x ~/code", "cat a"], seconds=30)
     assert second.output == "1"
+
+
+@even_unconfined
+def test_commands_share_one_scratch_state_and_the_next_call_starts_clean(anywhere):
+    workspace = anywhere.open({"a": "1"})
+    commands = ["printf 2 > a; printf t > ${TMPDIR:-/tmp}/t; exit 3", "cat a ${TMPDIR:-/tmp}/t; printf 1 > a"]
+    first, second = workspace.run(BASE, commands, seconds=30)
+    assert (first.exit_code, workspace.text(first.after, "a")) == (3, "2")
+    assert (second.output, second.after) == ("2t", BASE)
+    assert run(workspace, "cat a; ls ${TMPDIR:-/tmp} | grep -x t").output == "1"
+
+
+@even_unconfined
+def test_each_command_has_its_own_report(anywhere, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "made-up-12345")
+    workspace = anywhere.open({"test_a.py": CASE.format("pass")}, access=Access(env=("API_TOKEN",)))
+    head = workspace.edit(BASE, [write("test_a.py", CASE.format("self.fail(os.environ['API_TOKEN'])"))])
+    name = "test_a.py::Case::test_a"
+    (result, report), (_, none) = workspace.test(head, [UNITTEST, "true"], seconds=30, only=[name])
+    assert outcomes(report) == {name: "failed"}
+    assert report.tests[name].message == "AssertionError: [secret]"
+    assert (result.after, none) == (head, None)
+
+
+@even_unconfined
+@pytest.mark.parametrize("ending", ["exit", "time limit", "stop"])
+def test_no_child_outlives_its_command(anywhere, ending):
+    lock = anywhere.user / "shared/lock"
+    lock.parent.mkdir()
+    stop = threading.Event()
+    workspace = anywhere.open(stop=stop, access=Access(paths=(str(lock.parent),)))
+    command = f"exec 9> {lock}; flock 9; sleep 60 & echo started | tee {lock}"
+    if ending == "stop":
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(run, workspace, f"{command}; sleep 60")
+            until(lambda: running.done() or (lock.exists() and lock.read_text()), 60)
+            stop.set()
+            assert isinstance(running.exception(timeout=30), Interrupted)
+    elif ending == "time limit":
+        result, following = workspace.run(
+            BASE, [f"{command}; sleep 60", "true"], seconds=anywhere.start_seconds
+        )
+        assert (result.timed_out, result.output, following.passed) == (True, "started\n", True)
+    else:
+        assert run(workspace, command).passed
+    until(lambda: is_free(lock))
+
+
+@confined
+def test_a_command_dies_with_its_worker_and_the_next_worker_goes_on(anywhere):
+    lock = anywhere.user / "shared/lock"
+    put(anywhere.user, {"shared/lock": ""})
+    workspace = anywhere.open(access=Access(paths=(str(lock.parent),)))
+    command = f"exec 9> {lock}; flock 9; echo started > {lock}; sleep 60"
+    worker = multiprocessing.get_context("fork").Process(target=run, args=(workspace, command))
+    worker.start()
+    until(lock.read_text, 60)
+    worker.kill()
+    worker.join()
+    until(lambda: is_free(lock))
+    assert run(workspace, "true").passed
+
+
+@confined
+def test_a_command_has_no_privileges_or_input_and_its_files_are_the_users(anywhere):
+    put(anywhere.user, {"shared/a": "", "private": ""})
+    workspace = anywhere.open(access=Access(paths=("~/shared",)))
+    status = "grep -E '^(CapEff|CapPrm|NoNewPrivs)' /proc/self/status"
+    result = run(workspace, f"cat; touch ~/shared/b; {status}; test -e ~/private || test -w /bin/sh")
+    assert result.output.split()[1::2] == ["0" * 16, "0" * 16, "1"]
+    assert result.exit_code == 1
+    assert (anywhere.user / "shared/b").stat().st_uid == os.getuid()
+
+
+@confined
+def test_what_setup_installs_is_there_for_later_commands(anywhere):
+    workspace = anywhere.open(setup=("mkdir node_modules; echo 1 > node_modules/a; echo 2 > ~/b",))
+    result = run(workspace, "cat node_modules/a ~/b")
+    assert (result.output, result.after) == ("1\n2\n", BASE)

@@ -1,0 +1,146 @@
+"""The sandbox of a task with an `image`: a container for each command, through podman or docker."""
+
+import csv
+import io
+import os
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from engine.causes import Cause
+from engine.core.frozen import digest
+from engine.core.task import Access, Budget
+from engine.errors import EngineError, Halt
+from engine.sandbox.environment import environment
+from engine.sandbox.mounts import Mount, as_binds, clear_mount_points, make_mount_points
+from engine.sandbox.process import NOT_STARTED, Outcome, execute
+from engine.sandbox.protocol import Call
+from engine.sandbox.runtimes import Image, Refused, ask, find_image
+from engine.sandbox.visible import home_folder, visible
+
+_ISOLATION = (
+    *("--rm", "--pull=never", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
+    # SELinux would refuse the mounts, unless the user's own files were labelled anew.
+    *("--security-opt=label=disable", "--log-driver=none", "--no-healthcheck", "--entrypoint=bash"),
+)
+# Both runtimes hand these on unasked, with any password in them, unless they are given a value.
+_PROXIES = [f"{kind}_proxy" for kind in ("http", "https", "ftp", "all", "no")]
+_NO_PROXIES = dict.fromkeys((*_PROXIES, *map(str.upper, _PROXIES)), "")
+_READ_BY_THE_RUNTIME = ("PATH", "HOME")
+_RUNTIME_FAILED, _KILLED, _TERMINATED = 125, 137, 143
+_STARTED = "[the container has started]"
+# A container is no child of its worker. But its standard input ends when the worker does, however that
+# comes about, and then this kills all that process 1 waits for.
+_INIT = f"""exec 2>&1 3<&0 </dev/null
+for name in {" ".join(_NO_PROXIES)}; do [ -n "${{!name}}" ] || unset "$name"; done
+{{ read -r _ <&3; while :; do kill -9 -1; done; }} >/dev/null 2>&1 &
+printf '{_STARTED}'; bash -c "$1" 3<&-; exit $?"""
+
+
+class Container:
+    isolates = True
+    shares_programs = False
+
+    def __init__(self, image: str, budget: Budget) -> None:
+        self._name, self._budget = image, budget
+
+    @cached_property
+    def _image(self) -> Image:
+        return find_image(self._name)
+
+    def problem(self, engine_home: Path) -> str | None:
+        try:
+            self.installed(("bash",), {})
+        except EngineError as error:
+            return str(error)
+        return None
+
+    def can_overlay(self, engine_home: Path, lower: Path, folder: Path) -> bool:
+        return False
+
+    def environment(self, access: Access) -> dict[str, str]:
+        return environment(access, self._image.env)
+
+    def installed(self, programs: Collection[str], env: Mapping[str, str]) -> Collection[str]:
+        try:
+            return _installed(*self._command_line(network=False), self._image.id, *_listing(programs))
+        except Refused as error:
+            raise EngineError(
+                f"A container of {self._name} does not start ({error}). The image must have bash."
+            ) from error
+
+    def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
+        mounts = as_binds(visible(call, own_programs=False), call.scratch / "empty")
+        env = {**_NO_PROXIES, **call.env, "HOME": str(home_folder(call))}
+        # The others go by name, since anyone on the machine can read a command line.
+        spelled = {name: f"{name}={env.pop(name)}" for name in _READ_BY_THE_RUNTIME}
+        name = f"probe-engine-{digest(call.scratch)[:16]}"
+        argv = [*self._command_line(network=call.access.network), "--interactive", f"--name={name}"]
+        argv += [f"--env={each}" for each in (*env, *spelled.values())]
+        argv += [*map(_option, mounts), f"--workdir={call.target}", self._image.id, "-c", _INIT, "bash"]
+        self._remove(name)  # The last worker to have this scratch folder may have been killed.
+        for command in commands:
+            clear_mount_points(mounts, call.scratch)
+            make_mount_points(mounts, call.scratch)
+            outcome = None
+            try:
+                outcome = execute(
+                    [*argv, command],
+                    cwd=Path("/"),
+                    env={**os.environ, **env},
+                    seconds=seconds,
+                    stop=call.stop,
+                    open_input=True,
+                )
+            finally:
+                if not outcome or outcome.timed_out or outcome.exit_code >= _RUNTIME_FAILED:
+                    self._remove(name)
+            yield self._of_the_command(outcome)
+
+    def _command_line(self, *, network: bool) -> Iterator[str]:
+        yield from (self._image.runtime, "run", *_ISOLATION, f"--user={self._image.user}")
+        yield f"--network={'host' if network else 'none'}"
+        yield from (f"--{limit}={self._budget.memory_megabytes}m" for limit in ("memory", "memory-swap"))
+        yield f"--pids-limit={self._budget.processes}"
+
+    def _remove(self, name: str) -> None:
+        # Podman's `rm` alone would wait ten seconds for a container to leave by itself.
+        with suppress(Refused):
+            ask(self._image.runtime, "kill", name)
+        with suppress(Refused):
+            ask(self._image.runtime, "rm", "--force", "--volumes", name)
+
+    def _of_the_command(self, outcome: Outcome) -> Outcome:
+        """Without the runtime's own words. A failure of the runtime is no result of the command."""
+        before, started, output = outcome.output.partition(_STARTED)
+        if before.startswith(NOT_STARTED):
+            return outcome
+        if outcome.exit_code in (_RUNTIME_FAILED, _KILLED, _TERMINATED) and not outcome.timed_out:
+            find_image(self._name)  # Raises with the remedy, if the daemon or the image has gone.
+        if not (started or outcome.timed_out):
+            raise Halt(Cause.SANDBOX_FAILED, output=before.strip())
+        if outcome.exit_code == _KILLED and not outcome.timed_out:
+            output += f"\n[Killed. `budget.memory_megabytes` allows {self._budget.memory_megabytes:,} MB.]"
+        return outcome._replace(output=output)
+
+
+def _listing(programs: Collection[str]) -> list[str]:
+    return [
+        "-c",
+        'for name; do if type -P "$name" >/dev/null; then echo "$name"; fi; done',
+        "bash",
+        *programs,
+    ]
+
+
+@lru_cache(maxsize=16)
+def _installed(*command_line: str) -> Sequence[str]:
+    return ask(*command_line).split()
+
+
+def _option(mount: Mount) -> str:
+    """Both runtimes read it as a row of CSV, so a path may hold any character."""
+    fields = ["type=bind", f"source={mount.reads[0]}", f"target={mount.target}"]
+    csv.writer(row := io.StringIO()).writerow(fields if mount.writes_to else [*fields, "readonly"])
+    return f"--mount={row.getvalue().rstrip()}"

@@ -1,0 +1,84 @@
+"""Finding the podman or docker that has an image, and what that image holds."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from engine.errors import EngineError
+
+ANSWER_SECONDS = 60
+
+_HOW_TO_START = {
+    "podman": "On macOS, run `podman machine start`.",
+    "docker": "Start Docker Desktop, or run `sudo systemctl start docker`, as a user of the group `docker`.",
+}
+
+
+class Refused(EngineError):
+    """With the runtime's own words."""
+
+
+class Image(NamedTuple):
+    runtime: str
+    id: str
+    env: Mapping[str, str]
+    user: str
+    """As whom a container must run for its files to be the user's own."""
+
+
+def find_image(name: str) -> Image:
+    """Never pulls: that would take the user's registry credentials, and any amount of time and disk."""
+    # A relative entry names the working directory, which may be a repository that nobody has vetted.
+    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    problems = []
+    for kind, how_to_start in _HOW_TO_START.items():
+        if not (runtime := shutil.which(kind, path=path)):
+            continue
+        try:
+            user = _user(ask(runtime, "info", "--format", "{{json .}}"))
+        except Refused as error:
+            problems.append(f"{kind} does not answer ({error}). {how_to_start}")
+            continue
+        try:
+            (found,) = json.loads(ask(runtime, "image", "inspect", "--", name))
+        except Refused as error:
+            pull = f"{kind} pull {shlex.quote(name)}"
+            problems.append(f"{kind} has no image {name} ({error}). Run `{pull}`, or build it.")
+            continue
+        settings = (found.get("Config") or {}).get("Env") or ()
+        return Image(runtime, found["Id"], dict(each.partition("=")[::2] for each in settings), user)
+    raise EngineError("\n".join(problems) or f"The image {name} needs podman or docker on PATH. Install one.")
+
+
+def ask(runtime: str, *arguments: str) -> str:
+    try:
+        done = subprocess.run(
+            [runtime, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=ANSWER_SECONDS,
+            text=True,
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise Refused(f"it said nothing for {ANSWER_SECONDS} s") from None
+    except (OSError, ValueError) as error:
+        raise Refused(str(error)) from error
+    if done.returncode:
+        lines = (line for line in done.stderr.splitlines() if line.strip() and "level=warning" not in line)
+        raise Refused(" ".join(lines).removesuffix(".") or f"exit code {done.returncode}")
+    return done.stdout
+
+
+def _user(info: str) -> str:
+    """A rootless runtime maps the container's root to the user. Any other maps nothing."""
+    facts = json.loads(info)
+    if errors := facts.get("ServerErrors"):  # Some versions of docker exit with 0 when the daemon is away.
+        raise Refused(errors[0].removesuffix("."))
+    podman = facts.get("host", {}).get("security", {}).get("rootless")
+    docker = "name=rootless" in (facts.get("SecurityOptions") or ())
+    return "0:0" if podman or docker else f"{os.getuid()}:{os.getgid()}"
