@@ -52,10 +52,11 @@ class Bubblewrap(OwnPrograms):
         return _can_overlay(_find(engine_home), lower, folder)
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
-        program, mounts = _find(call.engine_home), visible(call, own_programs=True)
+        home = home_folder(call)
+        program, mounts = _find(call.engine_home), visible(call, home, own_programs=True)
         argv = _command_line(program, mounts, network=call.access.network)
         argv += ["--chdir", str(call.target), "--as-pid-1", "/bin/sh", "-c", _INIT, interpreter()]
-        env = {"HOME": str(home_folder(call)), **call.env}
+        env = {"HOME": str(home), **call.env}
         for command in commands:
             outcome = execute([*argv, command], cwd=Path("/"), env=env, seconds=seconds, stop=call.stop)
             clear_mount_points(mounts, call.scratch)

@@ -71,8 +71,9 @@ class Container:
             ) from error
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
-        mounts = as_binds(visible(call, own_programs=False), call.scratch / "empty")
-        env = {**_NO_PROXIES, **call.env, "HOME": str(home_folder(call))}
+        home = home_folder(call, avoid="/root")  # Many an image has installed its toolchain there.
+        mounts = as_binds(visible(call, home, own_programs=False), call.scratch / "empty")
+        env = {**_NO_PROXIES, **call.env, "HOME": str(home)}
         # The others go by name, since anyone on the machine can read a command line.
         spelled = {name: f"{name}={env.pop(name)}" for name in _READ_BY_THE_RUNTIME}
         name = f"probe-engine-{digest(call.scratch)[:16]}"

@@ -16,17 +16,24 @@ from engine.sandbox.protocol import Call
 from engine.sandbox.toolchains import credentials, is_system, toolchains
 
 
-def visible(call: Call, *, own_programs: bool) -> list[Mount]:
+def visible(call: Call, home: Path, *, own_programs: bool) -> list[Mount]:
     """Without `own_programs`, the system's folders and the toolchains are an image's."""
     certificates = [path for path in _certificates(call.access) if not (own_programs and is_system(path))]
     outside = [*(_toolchains(call) if own_programs else ()), *call.monorepo, *map(read_only, certificates)]
     outside += [writable(path, path) for path in _granted(call.access, call.target, call.engine_home)]
-    return [*_temporary(call), _home(call), *outside, *call.mounts, *_keep_out(call.engine_home, outside)]
+    return [
+        *_temporary(call),
+        _home(call, home),
+        *outside,
+        *call.mounts,
+        *_keep_out(call.engine_home, outside),
+    ]
 
 
-def home_folder(call: Call) -> Path:
+def home_folder(call: Call, *, avoid: str = "/tmp") -> Path:
     home = Path.home()
-    taken = home.is_relative_to(call.target) or is_system(home) or len(home.parts) < 2 or home == Path("/tmp")
+    taken = home.is_relative_to(call.target) or is_system(home) or len(home.parts) < 2
+    taken |= str(home) in ("/tmp", avoid)
     return Path("/home/sandbox") if taken else home
 
 
@@ -36,17 +43,17 @@ def _temporary(call: Call) -> Iterator[Mount]:
         yield writable(folder, Path("/", name))
 
 
-def _home(call: Call) -> Mount:
+def _home(call: Call, home: Path) -> Mount:
     """Empty, but for what `setup` has left there."""
     folder = call.scratch / "outside/home"
     if not call.layer:
         folder.mkdir(parents=True)
     elif call.layered:
-        return overlay([call.layer / "outside/home"], folder, home_folder(call))
+        return overlay([call.layer / "outside/home"], folder, home)
     else:
         with suppress(shutil.Error):  # Sockets and pipes cannot be copied.
             shutil.copytree(call.layer / "outside/home", folder, symlinks=True)
-    return writable(folder, home_folder(call))
+    return writable(folder, home)
 
 
 def _toolchains(call: Call) -> Iterator[Mount]:

@@ -1,6 +1,7 @@
 """What is particular to containers. Their guarantees are in test_contract.py."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,13 @@ def test_commands_have_the_images_programs_and_none_of_this_machines(anywhere):
     assert run(workspace, _WHICH).output == "python3\n"
     ((result, _),) = workspace.test(BASE, [_WHICH], seconds=30)
     assert result.output == "python3\n"
+
+
+@in_a_container
+def test_roots_home_does_not_hide_what_the_image_has_there(anywhere, monkeypatch):
+    workspace = anywhere.open()
+    monkeypatch.setattr("pathlib.Path.home", lambda: Path("/root"))
+    assert run(workspace, "python3 -c pass && echo $HOME").output == "/home/sandbox\n"
 
 
 @in_a_container
