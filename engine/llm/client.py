@@ -76,7 +76,8 @@ class LiveModel:
             text=redact_keys(self._settings, text),
             model=profile.model,
             usage=lost + usage_of(response.data, request.messages, generated or text, profile, url),
-            cut_off=answer.cut_off,
+            # Ollama's Responses API calls a reply complete that it has cut off.
+            cut_off=answer.cut_off or dig(response.data, "usage", "output_tokens") == profile.output_tokens,
         )
 
 

@@ -66,6 +66,12 @@ def test_reasoning_that_keeps_using_up_the_limit_blocks_the_run_and_names_the_se
     assert len(prompts) == run.task.budget.retries + 1 and "Think less" in prompts[1]
 
 
+def test_a_response_that_fills_the_limit_is_cut_off_whatever_its_status(provider):
+    answer = Raw(200, response("{", usage={"output_tokens": 20}))
+    replies = [provider(answer, saved=f"api: responses\noutput_tokens: {limit}").ask() for limit in (20, 21)]
+    assert [reply.cut_off for reply in replies] == [True, False]
+
+
 def exhausted(delay, message="You exceeded your current quota."):
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
     return {"error": {"code": 429, "message": message, "details": details}}
