@@ -28,6 +28,13 @@ def chromium(tmp_path_factory):
         "--headless=new",
         "--no-sandbox",  # Chromium's own does not start as root.
         "--disable-gpu",
+        # These save CPU time: one process, no animation, and no address bar, which is a web page itself.
+        "--single-process",
+        "--kiosk",
+        "--force-prefers-reduced-motion",
+        "--disable-extensions",
+        "--disable-component-update",
+        "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,BackForwardCache,RenderDocument",
         "--disable-dev-shm-usage",
         "--no-proxy-server",
         "--window-size=1200,900",

@@ -43,6 +43,13 @@ class Tab:
     def find(self, selector, text=""):
         return self.until(lambda: self.all(selector, text), f"no {selector} with {text!r}")[0]
 
+    def write(self, selector, text):
+        """At once, since the browser draws a frame for each key."""
+        box = self.find(selector)
+        self.script("arguments[0].focus()", box)
+        self.browser.execute_cdp_cmd("Input.insertText", {"text": text})
+        return box
+
     def emulate(self, width, scheme):
         size = {"width": width, "height": 850, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)

@@ -48,7 +48,7 @@ def test_a_user_follows_a_run_finds_its_job_and_answers_its_question(tab, serve,
         find("label", scenes.QUESTION)
         find("#outcome .quoted", "return sum(prices[1:])")
         assert browser.execute_script("return window.notReloaded")
-        find("#answer").send_keys("No, it counts like the others.")
+        tab.write("#answer", "No, it counts like the others.")
         find("button", "Answer").click()
 
         find("[data-status=done]")

@@ -71,7 +71,7 @@ def test_the_list_is_filtered_and_searched_and_a_refresh_keeps_focus_and_scroll(
     listed(scene.id)
     tab.browser.refresh()
     listed(scene.id)
-    (search := tab.find("#search")).send_keys("GRÖSSE 109")
+    search = tab.write("#search", "GRÖSSE 109")
     tab.find("#found", "No run matches.")
     tab.find("[value='']").click()
     search.click()
@@ -83,7 +83,7 @@ def test_the_list_is_filtered_and_searched_and_a_refresh_keeps_focus_and_scroll(
 def test_a_double_click_acts_once_and_a_dismissal_keeps_the_draft_and_the_finding(site, tab, tmp_path):
     scene = scenes.played(tmp_path, scenes.ASKING)
     site.open(scene)
-    tab.find("#answer").send_keys(TYPED)
+    tab.write("#answer", TYPED)
     tab.script("const f = fetch; sent = 0; fetch = (url, how) => (sent += Boolean(how), f(url, how))")
     ActionChains(tab.browser, duration=0).double_click(tab.find("button", "Dismiss F1")).perform()
     tab.find("[data-status=running]")
@@ -101,7 +101,7 @@ def test_a_double_click_acts_once_and_a_dismissal_keeps_the_draft_and_the_findin
 def test_a_typed_answer_outlives_a_restart_and_a_resume_and_goes_when_it_is_taken(site, tab, tmp_path):
     scene = scenes.out_of_scope(tmp_path)
     site.open(scene)
-    tab.find("#answer").send_keys(TYPED)
+    tab.write("#answer", TYPED)
     site.start(scene)
     tab.find("button", "Answer").click()
     tab.find("#refusal", "Open the address that engine dashboard printed")
@@ -138,7 +138,7 @@ def test_a_plan_is_corrected_and_approved_and_the_live_run_is_steered(site, tab,
     scene.go()
     site.open(scene)
     assert "a test that fails before the change" in tab.find("#proposal", "Mend total().").text
-    tab.find("#answer").send_keys("The first too.")
+    tab.write("#answer", "The first too.")
     tab.find("button", "Send the correction").click()
     tab.find("[data-status=running]")
     scene.go()
@@ -147,11 +147,11 @@ def test_a_plan_is_corrected_and_approved_and_the_live_run_is_steered(site, tab,
     tab.find("[data-status=running]")
     assert (scene.run.approved_version, scene.run.requirements[-1].text) == (2, "The first too.")
 
-    (box := tab.find("#answer")).send_keys("Keep it")
+    box = tab.write("#answer", "Keep it")
     scene.go(until=lambda run: run.state == "EXECUTE_OR_RESUME")
     tab.find(".facts", "EXECUTE_OR_RESUME")
     assert tab.browser.switch_to.active_element == box
-    box.send_keys(" short.")
+    tab.write("#answer", " short.")
     scene.store.steer(scene.id, lambda run: steering.answer(run, "From a terminal."))
     tab.find("button", "Steer").click()
     tab.find("#steering", "Keep it short.")
