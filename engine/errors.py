@@ -11,6 +11,10 @@ class InputError(EngineError):
     """A task file, an argument or a setting is wrong."""
 
 
+class NoSandbox(InputError):
+    """Commands cannot be confined here. Only the user may choose to go on without."""
+
+
 class Halt(Exception):
     """A step cannot go on until the user acts. The run is blocked, and can be resumed.
 

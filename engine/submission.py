@@ -12,7 +12,7 @@ from engine.core.kinds import KINDS
 from engine.core.ports import Blobs
 from engine.core.sandboxes import Sandbox
 from engine.core.task import DEFAULTS_FILE, KindName, Task
-from engine.errors import InputError
+from engine.errors import InputError, NoSandbox
 from engine.files.locks import workspaces_locked
 from engine.files.starter import guess_test_command
 from engine.files.task import LoadedTask, load_task, stopping_at_a_failure, with_defaults_of
@@ -26,10 +26,6 @@ if TYPE_CHECKING:
     from engine.store.runs import Store
 
 StrPath = str | os.PathLike[str]
-
-
-class NoSandbox(InputError):
-    """Commands cannot be confined here. Only the user may choose to go on without."""
 
 
 Capture = Callable[[Submitted, Path, Blobs], Submitted]

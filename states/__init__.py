@@ -1,21 +1,24 @@
 """A folder for each kind of task, and in it a module for each state."""
 
+from importlib import import_module
+
 from engine.core.advance import Outcome, advance, halt
 from engine.core.kind import require
 from engine.core.machine import State, Trigger
 from engine.core.ports import RunLog
 from engine.core.task import KindName
 from engine.errors import Halt
-from states import branch_review, code, research
 from states.tools import Services, Step, Tools
 
-__all__ = ["Services", "take_step"]
+__all__ = ["Services", "steps_of", "take_step"]
 
-STEPS: dict[KindName, dict[State, Step]] = {
-    "code": code.STEPS,
-    "research": research.STEPS,
-    "review": branch_review.STEPS,
-}
+_FOLDERS: dict[KindName, str] = {"code": "code", "research": "research", "review": "branch_review"}
+
+
+def steps_of(kind: KindName) -> dict[State, Step]:
+    """Imported on first use, so that a run does not wait for the libraries of other kinds."""
+    steps: dict[State, Step] = import_module(f"states.{_FOLDERS[kind]}").STEPS
+    return steps
 
 
 def take_step(log: RunLog, services: Services) -> None:
@@ -24,7 +27,7 @@ def take_step(log: RunLog, services: Services) -> None:
         if log.run.steering and not log.run.journal:  # Between two steps.
             outcome = Outcome(imposed=Trigger.STEERED)
         else:
-            outcome = Outcome(STEPS[log.run.task.kind][log.run.state](Tools(log, services)))
+            outcome = Outcome(steps_of(log.run.task.kind)[log.run.state](Tools(log, services)))
     except Halt as stop:
         outcome = halt(log.run, stop)
     events = advance(log.run, outcome)

@@ -1,10 +1,15 @@
 """Prompts are template files, each beside its role. A missing variable is an error."""
 
 import re
+import sys
+from contextlib import suppress
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from engine.core.chat import Message
 from engine.core.code.comparison import listed
@@ -36,9 +41,23 @@ def wording() -> str:
     return digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.j2"))))[:8]
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Kept with this module's own bytecode, and like that only where it may be written."""
+
+    def __init__(self) -> None:
+        made_by = digest(jinja2.__version__, Path(__file__).stat().st_mtime_ns)[:8]
+        super().__init__(str(Path(cache_from_source(__file__)).parent), f"prompt-%s-{made_by}.cache")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if not sys.dont_write_bytecode:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.bytecode_cache = _Compiled()
     environment.filters.update(clip=clip, fence=fence, listed=listed)
     return environment

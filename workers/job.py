@@ -22,6 +22,7 @@ from engine.store.link import Unavailable
 from engine.store.log import LEASE_SECONDS, LeasedLog, load
 from engine.store.runs import Store
 from engine.workspace import Workspace
+from states import steps_of
 from workers.in_process import services_for, take_steps
 from workers.pool import Pool
 
@@ -140,7 +141,8 @@ def warm_up() -> None:
     """Do before the fork what each worker would otherwise do again in its first run."""
     llm.preload()
     codec.build_validators()
-    for kind in KINDS.values():
+    for name, kind in KINDS.items():
+        steps_of(name)
         kind.table.machine  # noqa: B018 (built on first use)
 
 

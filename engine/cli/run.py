@@ -12,7 +12,7 @@ import engine
 from engine.cli.options import Approve, Detach, Json, Model, Record, Replay, Sandbox, as_typed, group, texts
 from engine.cli.output import out, say
 from engine.core import sandboxes
-from engine.errors import InputError
+from engine.errors import InputError, NoSandbox
 
 commands, command = group("Run")
 
@@ -117,8 +117,6 @@ def _queued(
     queue: Callable[[sandboxes.Sandbox | None], list[str]], sandbox: sandboxes.Sandbox | None
 ) -> list[str]:
     """Where commands cannot be confined, someone at a terminal may choose to go on without."""
-    from engine.submission import NoSandbox
-
     try:
         return queue(sandbox)
     except NoSandbox as problem:

@@ -30,6 +30,7 @@ def sketch(model: type[BaseModel]) -> str:
     return "\n".join([_sketch(root, ""), *named])
 
 
+@cache
 def _inlined(model: type[BaseModel]) -> tuple[Schema, dict[str, Schema]]:
     """The schema, and those definitions that are worth a name: the objects that it uses more than once."""
     schema = model.model_json_schema()

@@ -1,6 +1,6 @@
 """The names of the keys that Python reads. Every write goes through `commands.lua`, which lists them all."""
 
-import secrets
+import os
 from typing import Final
 
 FORMAT: Final = 1
@@ -12,7 +12,7 @@ RUNS: Final = "engine:runs"
 
 def new_queue() -> str:
     """A name for the queue of one submission."""
-    return f"{SHARED_QUEUE}-{secrets.token_hex(6)}"
+    return f"{SHARED_QUEUE}-{os.urandom(6).hex()}"
 
 
 def run(run_id: str) -> str:
