@@ -71,7 +71,7 @@ def check(name: Name = None, as_json: Json = False) -> None:
     """See whether the sources still have each conclusion's quote. Needs no model. Exits 1 if one is stale."""
     from engine.research.staleness import check_memory
 
-    checked = check_memory(_open(name), engine.Client().settings)
+    checked = check_memory(open_memory(name), engine.Client().settings)
     kinds = [each.status for each in checked]
     if as_json:
         print(json.dumps([each._asdict() for each in checked]))
