@@ -61,6 +61,10 @@ _HEDGE = re.compile(
     r"|close to|up to|circa|ca?\.|etwa|rund|environ|cerca de)|[~≈<>≤≥约近超过逾]|不到|至少)\W{0,3}$"
 )
 _HEDGE_AFTER = re.compile(r"\+|s\b|-odd| or (?:so|more)|[多余]|.?(?:左右|以上)")
+_BOUND = re.compile(
+    r"(?i)(?<!no )(?<!not )(?:(?P<lower>\b(?:(?:more|greater|higher|later) than|over|above|after)|超过)"
+    r"|\b(?:(?:less|fewer|lower|earlier) than|under|below|before)|不到)\W{0,3}$"
+)
 _NOT_A_FIGURE = re.compile(
     r"^\W*\d{1,2}(?:\.\d{1,2})*[.):、] |(?<!\S)\(?\d\)|\b0x\w+|(?<=\d):00\b|\b\d\d?\w\w[ -]century"
     r"|\b(?:[Ss]tep|Option|Part|Table|Figure|Question|[Rr]equirement) \d\b"
@@ -103,7 +107,11 @@ def unfounded(text: str, evidence: str, beside: str = "") -> list[Figure]:
     stated = [*_figures(text), *(each for each in _spelled(text) if _is_exact(each))]
     around = [*stated, *_spelled(text), *_figures(plain(beside))]
     inputs = [number for each in around if _is_held(each, held) for number in each.numbers]
-    left = [each for each in stated if not _is_held(each, held) and not _is_factor(each, text)]
+    left = [
+        each
+        for each in stated
+        if not (_is_held(each, held) or _is_bound(each, text, held) or _is_factor(each, text))
+    ]
     while left:
         results = set(_results(list(dict.fromkeys(inputs))[:12], inputs))
         if not (derived := [each for each in left if _is_near(each, results)]):
@@ -138,9 +146,9 @@ def _number(found: re.Match[str]) -> Figure:
         values.append(Decimal(re.sub(r"\D", "", whole) + "." + (grouped[2] or "")))
     if re.fullmatch(r"\d*\.?\d+", digits) or (not grouped and re.fullmatch(r"\d+,\d+", digits)):
         values.append(Decimal(digits.replace(",", ".")))
-    if not values and "," not in digits and " " not in digits:
+    if not values and digits.replace(".", "").isdigit():
         return Figure(found[0], found.start(), frozenset([re.sub(r"(\.0)+$", "", digits), digits]))
-    if " " not in digits and (grouped or "," not in digits):
+    if values and " " not in digits and (grouped or "," not in digits):
         parts = frozenset()
     if found["power"]:  # Or else it is the mark of a footnote.
         parts = frozenset(values)
@@ -226,6 +234,16 @@ def _is_held(figure: Figure, held: set[Decimal | str | Date]) -> bool:
 def _same_day(stated: Date, known: Date) -> bool:
     same_year = None in (stated[0], known[0]) or stated[0] == known[0]
     return same_year and stated[1] == known[1] and stated[2] in (None, known[2])
+
+
+def _is_bound(figure: Figure, text: str, held: set[Decimal | str | Date]) -> bool:
+    """As in "more than 4,100". Which of the evidence's dates a bound speaks of is left to the verifier."""
+    if not (bound := _BOUND.search(text[: figure.start][-24:])):
+        return False
+    if any(isinstance(each, tuple) for each in figure.readings):
+        return any(isinstance(each, tuple) for each in held)
+    pairs = ((number, value) for number in figure.numbers for value in held if isinstance(value, Decimal))
+    return any(n < value < 2 * n if bound["lower"] else value < n < 2 * value for n, value in pairs)
 
 
 def _is_factor(figure: Figure, text: str) -> bool:

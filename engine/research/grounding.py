@@ -65,7 +65,7 @@ class Evidence:
     ) -> Iterator[str]:
         """Each figure that neither the findings' quotes nor `given` has, and each quotation in no source."""
         findings = list(findings)
-        parts = (part for each in findings for part in (*self.setting(each), each.place, self._opening(each)))
+        parts = (part for each in findings for part in (*self.setting(each), each.place, self.opening(each)))
         prose = figures.plain(_prose(text))
         for figure in figures.unfounded(prose, " ; ".join((self._asked, given, *parts)), _prose(beside)):
             if not self._is_name(prose, figure) and not _counts_a_list(prose, figure):
@@ -75,7 +75,7 @@ class Evidence:
             if not self._is_quoted(quotation, given):
                 yield f"“{quotation}” is in no source"
 
-    def _opening(self, finding: ResearchFinding) -> str:
+    def opening(self, finding: ResearchFinding) -> str:
         """A source tends to open with its version and its date."""
         source = self._library.named(finding.origin)
         return f"{source.title} ; {self._library.text(source).strip()[:300]}" if source else ""

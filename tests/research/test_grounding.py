@@ -30,6 +30,7 @@ RIGHT = {
         "It holds 4.2 × 10³ maps, or 4.2e3.",
         "It holds four thousand two hundred maps.",
         "It holds about 4,000 maps, or more than 4,000, or 4,000+.",
+        "It holds more than 4,150 maps, and fewer than 4,321.",
         "馆藏４２００幅地图，即0.42万幅，约4000幅，是“珍贵的”。",
         "1. It holds **4,200** maps.\n2. That is one of the two points.\n\n## 3. More\n\n### 3.1 Yet more",
         "It has (1) maps and (2) no more. Step 3 is to count, as R1 asks.",
@@ -48,6 +49,7 @@ RIGHT = {
     OPENED: [
         "On March 5, 1889, or 1889-03-05, 05/03/1889, 3/5/1889, 5.3.1889 or the 5th of Mar. 1889.",
         "In March 1889, on 5 March, in 1889, in the 1880s, in the 19th century.",
+        "It opened after 1885, and before 1 April 1889.",
         "于1889年3月5日开放。",
     ],
     "Released 2021-09-05T10:00Z as v5.3.0.": ["Version 5.3.0, or 5.3, of series 5, came on Sept. 5, 2021."],
@@ -65,6 +67,8 @@ RIGHT = {
 WRONG = [
     (MAPS, "It holds 42,000 maps [E1].", "42,000"),
     (MAPS, "It holds 4,000 maps.", "4,000"),
+    (MAPS, "It holds more than 4,321 maps.", "4,321"),
+    (MAPS, "It holds 000'12 maps.", "000'12"),
     (MAPS, "It holds 4,201 maps.", "4,201"),
     (MAPS, "It holds about 40,000 maps.", "40,000"),
     (MAPS, "It holds 4.2 million maps.", "4.2 million"),

@@ -92,10 +92,11 @@ def lesson(claim, **more):
 class Study(Bench):
     """A research run on the given store."""
 
-    def __init__(self, store, task, model):
+    def __init__(self, store, task, model, earlier=None):
         self.store, self.task, self.model, self.settings = store, task, model, load_settings()
         self.id = store.new_run_id()
-        store.submit(events.Submitted(run_id=self.id, task=task, base=None), store.blobs(self.id), "test")
+        submitted = events.Submitted(run_id=self.id, task=task, base=None, earlier=earlier)
+        store.submit(submitted, store.blobs(self.id), "test")
 
     def asked(self, shape):
         """The prompts of the calls for one shape of reply."""

@@ -21,6 +21,7 @@ from states.research import lookups
 from states.research.roles.judge import model_of
 from states.tools import Tools
 
+_TOKENS_FOR_AN_OPENING = 150
 _MEND = (
     "Use the source's own figure or words, or cite the finding that has them. "
     "A figure that is worked out must show its inputs."
@@ -102,6 +103,7 @@ def _batches(tools: Tools, evidence: Evidence, due: Iterable[_Statement]) -> Ite
         findings = map(research.finding, statement.cited)
         own = {f.id: estimate_tokens(" ".join((f.quote, *evidence.setting(f)))) + 30 for f in findings}
         own[f"statement {statement.key}"] = estimate_tokens(statement.text + statement.under) + 30
+        own |= {research.finding(name).origin: _TOKENS_FOR_AN_OPENING for name in statement.cited}
         if batch and sum((shown | own).values()) > room:
             yield batch
             batch, shown = [], {}
@@ -129,6 +131,7 @@ def _judge(tools: Tools, evidence: Evidence, batch: Sequence[_Statement]) -> lis
         Role(model_of(tools), "research/roles/auditor", Audit, background=False),
         goal=tools.run.task.goal,
         evidence=[(each, *evidence.setting(each)) for each in map(tools.run.research.finding, cited)],
+        openings={each.source: evidence.opening(each) for each in map(tools.run.research.finding, cited)},
         statements=batch,
     )
     problems = {

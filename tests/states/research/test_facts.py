@@ -8,13 +8,14 @@ from typer.testing import CliRunner
 
 from engine.core.research.conclusions import Lesson, Statement
 from engine.core.research.events import ResearchEvent
+from engine.follow_up import what_stands
 from engine.present.dossier import Dossier
 from engine.present.research import told
 from engine.research.report import report_text
 from engine.research.staleness import check_memory
 from engine.settings import load_settings
 from tests.support.bench import write_files
-from tests.support.research import PASS, found, report, rework, site, verifier, weighed
+from tests.support.research import PASS, Study, found, report, rework, site, verifier, weighed
 
 MAPS = "The archive holds 4,200 maps."
 MORE = "The archive holds 5,000 maps."
@@ -162,6 +163,18 @@ def test_a_conclusion_is_retired_though_the_run_finds_nothing_at_all(lab):
     judge = verifier(fates(C1={"verdict": "dropped"}))
     run = study(lab, HOURS, found(gap="Nothing on loans."), report("The sources do not say."), verifier=judge)
     assert run.go().status == "done" and lab.statuses() == {LOANS: "retired"}
+
+
+def test_a_follow_up_rechecks_the_report_whatever_it_asks_and_the_verifier_is_not_shown_it(lab):
+    first = study(lab, LOANS, found(("a.md", LOANS)), report("Globes go out [E1].")).go()
+    fee, judge = "Entry is free of charge.", verifier(fates(C1={"verdict": "dropped"}))
+    asked = lab.study(
+        {"a.md": fee}, [found(("a.md", fee)), report("Free [E1].")], goal="Fees?", verifier=judge
+    )
+    run = Study(lab.store, asked.task, asked.model, what_stands(first))
+    assert run.go().status == "done" and lab.statuses() == {LOANS: "retired", fee: "current"}
+    assert "Globes go out." in run.asked("Manuscript")[0]
+    assert "Globes go out" not in "".join(run.model.prompts("verifier"))
 
 
 def test_a_stale_conclusion_that_another_source_still_asserts_is_weighed(lab):
