@@ -68,7 +68,7 @@ WRONG = [
     (MAPS, "It holds 42,000 maps [E1].", "42,000"),
     (MAPS, "It holds 4,000 maps.", "4,000"),
     (MAPS, "It holds more than 4,321 maps.", "4,321"),
-    (MAPS, "It holds 000'12 maps.", "000'12"),
+    (MAPS, "It holds 000'123 maps.", "000'123"),
     (MAPS, "It holds 4,201 maps.", "4,201"),
     (MAPS, "It holds about 40,000 maps.", "40,000"),
     (MAPS, "It holds 4.2 million maps.", "4.2 million"),

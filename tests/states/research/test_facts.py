@@ -230,7 +230,7 @@ def test_memory_check_tells_stale_from_unknown(lab, tmp_path, monkeypatch):
         result = CliRunner().invoke(memory.commands, ["memory", "check", *flags])
         return result.exit_code, result.stdout
 
-    monkeypatch.setattr(memory, "_open", lambda _: lab.memory)
+    monkeypatch.setattr(memory, "open_memory", lambda _: lab.memory)
     cut = "support loans abroad", "The fee is up to 100"
     write_files(tmp_path, {"a.md": f"{MAPS} They {cut[0]}. {cut[1]}."})
     pages = {"/a": HOURS.encode()}
