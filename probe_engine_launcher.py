@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # os.path, not pathlib: the pre-write hook starts here, and its start-up time is on the user's critical path.
 _ROOT = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
 _PACKAGES = ("engine", "states", "workers")
+_INTERRUPTED = 130
+_interrupts: list[int] = []
 
 
 def _shadows_us(folder: str) -> bool:
@@ -55,9 +57,35 @@ def main() -> None:
         from engine.hook import judge
 
         sys.exit(judge.main(sys.argv[2]))
-    from engine.wiring import Wiring
+    try:
+        _notice_interrupts()
+        from engine.wiring import Wiring
 
-    _enter("engine.cli", Wiring(_run_to_rest, _try_known_claims))
+        _enter("engine.cli", Wiring(_run_to_rest, _try_known_claims))
+    except SystemExit:
+        raise
+    except BaseException as error:
+        # An import or a compiled library may turn the interrupt into any other error.
+        if not (_interrupts or isinstance(error, KeyboardInterrupt)):
+            raise
+        sys.exit(_INTERRUPTED)
+
+
+def _notice_interrupts() -> None:
+    import signal
+
+    def on_interrupt(number: int, _frame: object) -> None:
+        _interrupts.append(number)
+        raise KeyboardInterrupt
+
+    def on_unraisable(lost: "sys.UnraisableHookArgs") -> None:
+        if isinstance(lost.exc_value, KeyboardInterrupt):  # As in a finalizer, where Python would go on.
+            os._exit(_INTERRUPTED)
+        sys.__unraisablehook__(lost)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A background job ignores it.
+        signal.signal(signal.SIGINT, on_interrupt)
+    sys.unraisablehook = on_unraisable
 
 
 # What `engine` needs of the packages above it. Most commands need neither, so each is imported when called.

@@ -90,6 +90,10 @@ class Cause(Enum):
     PATH_FORBIDDEN = "`access.paths` names {path}, but the engine's own folder cannot be granted."
     PATH_MISSING = "`access.paths` names {path}, which is not on this machine. Create it, and resume."
     BASE_DAMAGED = "The engine's copy of {path} is gone. Delete {folder}, and resume."
+    REPOSITORY_MOVED = (
+        "{path} was moved or deleted during the run, whose commands need the packages and git history there. "
+        "Move it back, or leave a symlink to its new place, and resume."
+    )
     BASE_MISSING = (
         "This worker has no copy of {path} as it was submitted, and cannot rebuild one. Resume where the "
         "task was submitted, or submit it again with a git URL as `repo`.{errors}"

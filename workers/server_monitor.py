@@ -16,7 +16,7 @@ from contextlib import suppress
 from io import BufferedRWPair
 from pathlib import Path
 
-from engine.processes import server_files
+from engine.processes import aof, server_files
 from workers.prctl import die_with_parent, name_process
 
 _CONFIG = {
@@ -33,6 +33,7 @@ _CONFIG = {
     "set-proc-title": "no",
 }
 _HERE = Path()
+_RESERVE_BYTES = 1 << 20
 
 
 def main(arguments: list[str]) -> None:
@@ -43,6 +44,10 @@ def main(arguments: list[str]) -> None:
     # The server inherits the lock, so no second one opens its files while it lives.
     lock = os.open(server_files.LOCK, os.O_CREAT | os.O_RDWR)
     fcntl.flock(lock, fcntl.LOCK_EX)
+    if not aof.reaches_mark(_HERE):
+        with suppress(BrokenPipeError):
+            os.write(report, b"Its log is not as it was left.")
+        return
     server = subprocess.Popen(
         [program, *(word for name, value in _CONFIG.items() for word in (f"--{name}", value))],
         stdout=subprocess.PIPE,
@@ -60,6 +65,7 @@ def main(arguments: list[str]) -> None:
     with suppress(BrokenPipeError), os.fdopen(report, "wb") as client:
         client.write(server_files.READY if last_words is None else last_words)
     if last_words is None:
+        _reserve_room()
         with suppress(OSError):
             _await_idle(output, idle_seconds)
         # The server refuses to stop while it is still writing its first file, so it is asked again.
@@ -69,6 +75,15 @@ def main(arguments: list[str]) -> None:
                 pass
             with suppress(subprocess.TimeoutExpired):
                 server.wait(1)
+        aof.keep_mark(_HERE, with_runs=True)
+
+
+def _reserve_room() -> None:
+    """For `gc` to give up, since on a full disk the server could not even record a deletion."""
+    with suppress(OSError):
+        disk, reserve = os.statvfs(_HERE), Path(server_files.RESERVE)
+        if not reserve.exists() and disk.f_bavail * disk.f_frsize > 2 * _RESERVE_BYTES:
+            reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # A disk that compresses would keep no zeros.
 
 
 def _relay(output: int) -> bytes:
@@ -96,6 +111,7 @@ def _await_idle(output: int, idle_seconds: float) -> None:
         while time.monotonic() - used <= idle_seconds and Path(server_files.SOCKET).exists():
             if select.select([output], [], [], min(1, max(0.05, idle_seconds / 4)))[0] and not _relay(output):
                 return
+            aof.keep_mark(_HERE)
             counts = _count_clients(connection)
             if counts is None or counts[0] > 1 or counts != earlier:
                 used, earlier = time.monotonic(), counts

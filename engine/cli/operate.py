@@ -101,6 +101,7 @@ def gc(
     """Free the disk space of workspaces that no run needs. Runs are deleted only on request."""
     from engine.files.locks import workspaces_locked
     from engine.present import words
+    from engine.processes import server_files
     from engine.workspace import collect_garbage
     from engine.workspace.applying import forget
 
@@ -114,10 +115,20 @@ def gc(
         bases, live = [run.base for run in kept if run.base], [run.id for run in kept if run.live]
         # First, because on a full disk the server needs room to record a deletion.
         freed = collect_garbage(home, bases, live)
-        removed = client.store.remove(old)
     if old:
+        (home / server_files.FOLDER / server_files.RESERVE).unlink(missing_ok=True)
+    if removed := client.store.remove(old):
         forget(home, old - {run.run_id for run in client.runs()})
-    out(f"Deleted {words.count(removed, 'run')}, and freed {freed / 1e6:.1f} MB of workspaces.")
+    stored = f", and {client.store.compact() / 1e6:.1f} MB of the store" if removed else ""
+    out(f"Deleted {words.count(removed, 'run')}, and freed {freed / 1e6:.1f} MB of workspaces{stored}.")
+
+
+@command()
+def repair() -> None:
+    """Cut the embedded server's damaged log back to what is whole. A copy is kept."""
+    from engine.store import repair
+
+    out(repair.repair(engine.Client().settings))
 
 
 @command()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import EngineError
-from engine.processes import launch, server_files
+from engine.processes import aof, launch, server_files
 from engine.processes.folders import unwritable
 from engine.programs import find_program
 
@@ -61,9 +61,30 @@ def _start(settings: "Settings", folder: Path) -> None:
     if said and said != server_files.READY:
         raise NotStarted(
             full_disk(folder)
+            or _damaged(folder)
             or f"The embedded server did not start. See {folder / server_files.LOG}, which ends:\n"
             + said.decode(errors="replace")
         )
+
+
+def _damaged(folder: Path) -> str | None:
+    if not (damage := aof.find_damage(folder)):
+        return None
+    return (
+        f"The store's log in {folder / aof.FOLDER} is damaged or cut short. {losses(damage)}\n"
+        "Put a backup in its place, or run `engine repair`. That keeps a copy, and cuts the damage off."
+    )
+
+
+def losses(damage: aof.Damage) -> str:
+    lines = [f"{damage.lost_bytes:,} bytes of it are lost, with any change to a research memory in them."]
+    for run, had in damage.had.items():
+        if (kept := damage.kept.get(run, 0)) < had:
+            fate = f"keeps {kept} of its {had} events" if kept else "is lost"
+            lines.append(f"Run {run} {fate}.")
+    if damage.in_base:
+        lines.append("Any run or memory may have had a part there.")
+    return "\n".join(lines)
 
 
 def _is_recent(program: Path) -> bool:

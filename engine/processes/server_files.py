@@ -8,6 +8,7 @@ FOLDER = "server"
 SOCKET = "socket"
 LOCK = "server.lock"
 LOG = "server.log"
+RESERVE = "reserve"
 READY = b"ready"
 
 _LONGEST_ADDRESS = 100

@@ -263,8 +263,9 @@ end
 
 -- Returns 1 if the run was removed, 0 if it is not there, and -1 if it is on a queue.
 function commands.remove()
-  local run = take()
+  local run, even_if_live = take(), take()
   local key, queue = run_key(run), field(run, 'queue')
+  if queue and even_if_live then leave_queue(run, queue) end
   if queue and call('ZSCORE', live_key(queue), run) then return -1 end
   local blobs = call('SMEMBERS', key .. ':blobs')
   call('DEL', key, key .. ':log', key .. ':blobs')

@@ -179,11 +179,20 @@ class Store:
 
     def remove(self, run_ids: Iterable[str]) -> int:
         """Delete runs for good, with the blobs that only they used. One that is on a queue is kept."""
-        removed = sum(self.link.command("remove", run_id) == 1 for run_id in run_ids)
-        # The embedded server then drops them from its file. An outside one has its own schedule.
-        if removed and not self._outside:
-            self._ask(lambda: {"started": self.redis.bgrewriteaof()})
-        return removed
+        return sum(self.link.command("remove", run_id) == 1 for run_id in run_ids)
+
+    def compact(self) -> int:
+        """Have the embedded server drop from its file what was removed. Returns the bytes freed."""
+        if self._outside:  # It has its own schedule.
+            return 0
+        before = self._settled_size()
+        self._ask(lambda: {"started": self.redis.bgrewriteaof()})
+        return max(before - self._settled_size(), 0)
+
+    def _settled_size(self) -> int:
+        while (facts := self._ask(lambda: self.redis.info("persistence"))).get("aof_rewrite_in_progress"):
+            time.sleep(0.02)
+        return int(facts.get("aof_current_size", 0))
 
     def _newest(self, limit: int | None) -> list[str]:
         if limit is not None and limit <= 0:

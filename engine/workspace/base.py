@@ -102,6 +102,8 @@ def rebased(
 
 
 def _described(stored: StoredBase, root: Path, commit: str | None, blobs: Blobs) -> Base:
+    if root.is_dir():
+        stored.sign_of(str(root)).touch()
     repository, subfolder = Repository.around(root), stored.rules.subfolder
     committed = repository.committed(commit, subfolder) if repository and commit else {}
     return Base(

@@ -81,9 +81,12 @@ class Runner:
     ) -> tuple[tuple[CommandResult, Report | None], ...]:
         """With `tests`, runners are asked for their reports: on those tests, or on all if it is empty."""
         try:
+            self._require_checkout(snapshot)
             layer = self._set_up(snapshot) if self.task.setup else None
             with self._call(snapshot, commands, seconds, access, env, layer, tests=tests) as running:
-                return tuple(_results(snapshot, running))
+                results = tuple(_results(snapshot, running))
+            self._require_checkout(snapshot)  # A failure may have been for that very reason.
+            return results
         except _SetupFailed as failure:
             if snapshot.id == BASE:
                 raise Halt(Cause.SETUP_FAILED, failure=failure, afresh=True) from None
@@ -94,6 +97,10 @@ class Runner:
             )
         except (EngineError, OSError) as error:
             raise Halt(Cause.COMMANDS_CANNOT_RUN, folder=self.folder, error=printable(str(error))) from error
+
+    def _require_checkout(self, snapshot: Snapshot) -> None:
+        if not Path(self.base.path).is_dir() and snapshot.base.sign_of(self.base.path).exists():
+            raise Halt(Cause.REPOSITORY_MOVED, path=self.base.path)
 
     def _set_up(self, snapshot: Snapshot) -> Path:
         """The layer for this snapshot's dependency files, made if it is the first with them."""

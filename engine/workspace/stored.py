@@ -3,6 +3,7 @@
     bases/TREE/index.json   the entry of each file in `files`, and the ignore rules
     bases/TREE/files/       the whole tree; or, with `under`, only the files that differ from that base's
     bases/TREE/under        a symlink to the base that this one is a layer over
+    bases/TREE/from-SOURCE  says that this host has that folder, and did not rebuild the base
     latest/SOURCE           the last base that was taken from a folder or URL, for the next to share with
 
 A file that the last base has too is never written again: it is left to the layer below, or hard-linked.
@@ -87,6 +88,10 @@ class StoredBase:
         with staging(home) as folder:
             self.link(self.entries, folder)
             yield folder
+
+    def sign_of(self, checkout: str) -> Path:
+        """A file that is there if the base was taken from that folder on this very host."""
+        return self._root.with_name(f"from-{digest(checkout)}")
 
     def outdate_builds(self, checkout: Path) -> None:
         """Makes each file that the user has changed since look new, or `make` would trust their build."""

@@ -13,7 +13,7 @@ from engine.errors import EngineError
 from engine.processes import pools
 from engine.processes.server import find_server
 from engine.store.runs import open_store
-from tests.store.support import pids, processes, replied, submit, until
+from tests.store.support import on_a_small_disk, pids, processes, replied, submit, until
 from tests.support.leases import open_log
 
 ROOT = Path(__file__).parents[2]
@@ -89,8 +89,8 @@ def test_a_server_that_cannot_start_is_quoted(private):
     submit(open_store(private))
     pools.stop(private)
     [log] = private.home.glob("server/appendonlydir/*.incr.aof")
-    log.write_bytes(b"*1\r\nnonsense" + log.read_bytes())
-    with pytest.raises(EngineError, match=r"(?s)did not start.*Bad file format"):
+    log.write_bytes(log.read_bytes() + b"*1\r\n$8\r\nnonsense\r\n")
+    with pytest.raises(EngineError, match=r"(?s)did not start.*nonsense"):
         open_store(private)
 
 
@@ -151,13 +151,4 @@ finally:
 
 
 def test_a_full_disk_is_a_clear_error_with_nothing_lost(tmp_path):
-    small = tmp_path / "small"
-    small.mkdir()
-    mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"', small]
-    if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
-        pytest.skip("this user cannot mount a small disk")
-    env = {**os.environ, "PATH": f"{find_server(tmp_path).parent}:{os.environ['PATH']}"}
-    command = [*mount, sys.executable, "-c", FULL_DISK, small]
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("is full. Free some space there.") == 2
+    assert on_a_small_disk(tmp_path, "1m", FULL_DISK).count("is full. Free some space there.") == 2

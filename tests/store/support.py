@@ -1,10 +1,15 @@
 """Runs and servers for the tests of the store and the workers."""
 
+import os
+import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import pytest
 
 from engine.causes import Cause
 from engine.core.advance import advance, halt
@@ -71,6 +76,20 @@ def outside_server(folder, *options, port=None):
             yield port
         finally:
             server.kill()
+
+
+def on_a_small_disk(folder, size, script):
+    """What the script prints. Its argument is a folder with only so much room."""
+    small = folder / "small"
+    small.mkdir()
+    mount = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"', small]
+    if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot mount a small disk")
+    env = {**os.environ, "PATH": f"{find_server(folder).parent}:{os.environ['PATH']}"}
+    command, root = [*mount, sys.executable, "-c", script, small], Path(__file__).parents[2]
+    done = subprocess.run(command, cwd=root, env=env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def processes(home):

@@ -148,3 +148,12 @@ def test_gc_waits_for_a_submission_that_has_taken_its_base(bench, monkeypatch):
     [run_id] = submission.Submission([task], submission.Options(), None).commit(client.settings, store, "q")
     collector.join()
     assert [folder.name for folder in bases(bench).iterdir()] == [store.load(run_id).base.tree]
+
+
+def test_a_moved_repository_blocks_with_a_remedy_that_works(anywhere):
+    workspace = anywhere.open({"a": "1", ".venv/tool": "2"})
+    moved = anywhere.repo.rename(anywhere.user / "elsewhere")
+    with pytest.raises(Halt, match=f"{anywhere.repo} was moved or deleted.*symlink"):
+        run(workspace, "cat a .venv/tool")
+    anywhere.repo.symlink_to(moved)
+    assert run(workspace, "cat a .venv/tool").output == "12"
