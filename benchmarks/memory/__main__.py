@@ -1,6 +1,6 @@
 """Recall from a research memory, and the judge of conflicts, on claims with labelled evidence.
 
-python -m benchmarks.memory recall DATA [--sizes 10000 100000] [--base-url URL --model EMBEDDINGS]
+python -m benchmarks.memory recall DATA [--sizes 10000 100000] [--model EMBEDDINGS [--base-url URL]]
 python -m benchmarks.memory judge DATA --base-url URL --model NAME --answers FILE [--sample 60] [--seed 1]
 
 DATA has a JSON object on each line, with `id`, `claim`, `evidence` and `label`, as VitaminC does. The claims
@@ -18,6 +18,7 @@ from benchmarks.memory.judge import measure_judge
 from benchmarks.memory.recall import measure_recall
 from engine.errors import Halt
 from engine.files.settings import Override
+from engine.research import onnx
 from engine.research.recall import embedder_of
 from engine.settings import Settings, load_settings
 
@@ -44,11 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     judging.add_argument("--answers", type=Path, required=True, help="Run again with this file to resume.")
     judging.add_argument("--sample", type=int, default=60)
     given = parser.parse_args(arguments)
-    if bool(given.base_url) != bool(given.model):
+    local = (given.model or "").startswith(onnx.PREFIX) and given.part == "recall"
+    if not local and bool(given.base_url) != bool(given.model):
         parser.error("--base-url and --model go together")
     rows = [json.loads(line) for line in given.data.read_text(encoding="utf-8").split("\n") if line.strip()]
     if given.part == "recall":
-        chosen = given.model and _settings(given.base_url).but(embeddings=Override(model=given.model))
+        chosen = given.model and _settings(given.base_url or "").but(embeddings=Override(model=given.model))
         measure_recall(rows, given.sizes, given.seed, embedder_of(chosen) if chosen else None)
         return
     random.Random(given.seed).shuffle(rows)  # So a larger sample begins with the smaller one.

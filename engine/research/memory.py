@@ -5,7 +5,7 @@ engine:memory:NAME:conclusions      C1, C2… -> the conclusion with its history
 engine:memory:NAME:wordings         a current conclusion's wording -> its id
 engine:memory:NAME:term:TERM        the current conclusions that have the term, shortest first
 engine:memory:NAME:runs             run id -> what that run changed
-engine:memory:NAME:sketches:MODEL   id -> the signs of its embedding; a cache
+engine:memory:NAME:signs:MODEL:N    the N signs of each conclusion's embedding; a cache
 """
 
 import re

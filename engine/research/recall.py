@@ -4,23 +4,29 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import compress, pairwise
 from threading import Event
 from typing import NamedTuple
 
 from engine import llm
 from engine.core.research.conclusions import Conclusion
+from engine.research import onnx
 from engine.research.memory import Memory, indexed
 from engine.research.terms import terms
 from engine.settings import Settings
 
-POSTINGS = 3000
+POSTINGS = 10_000
 """The most index entries that one text reads, however large the memory is."""
-SHORTLIST = 50
+SHORTLIST = 100
 
 _FAINT = 0.25
 """A match below this share of the best one's score has only a stray word in common."""
-_USUAL_LENGTH = 25
+_PHRASE = 0.5
+"""What two terms gain by being neighbours in both texts."""
+_WORDS = 0.15
+"""What the best match by words adds to a cosine."""
 _EMBED_AT_ONCE = 256
+_BITS = bytes.maketrans(b"01", b"\0\1")
 
 
 class Embedder(NamedTuple):
@@ -29,27 +35,31 @@ class Embedder(NamedTuple):
 
 
 def embedder_of(settings: Settings, stop: Event | None = None) -> Embedder | None:
-    if settings.embedding_model is None:
+    if (model := settings.embedding_model) is None:
         return None
-    return Embedder(settings.embedding_model, lambda texts: llm.embed(settings, texts, stop) or ())
+    if model.startswith(onnx.PREFIX):
+        return Embedder(model, lambda texts: onnx.embed(model.removeprefix(onnx.PREFIX), texts, stop))
+    return Embedder(model, lambda texts: llm.embed(settings, texts, stop) or ())
 
 
 def recall(
     memory: Memory, texts: Sequence[str], most: int = 5, embedder: Embedder | None = None
 ) -> list[list[Conclusion]]:
-    """For each text, the best first. With an embedder, matches by words and by meaning take turns."""
+    """For each text, the best first."""
     if not texts or not (size := memory.size()):
         return [[] for _ in texts]
-    by_words = [_by_words(memory, size, text, most) for text in texts]
     if embedder is None:
-        return by_words
-    by_meaning = _by_meaning(memory, size, texts, most, embedder)
-    return [_fused(rankings)[:most] for rankings in zip(by_words, by_meaning, strict=True)]
+        by_words = (_by_words(memory, size, text) for text in texts)
+        return [[each for each, share in shares.items() if share >= _FAINT][:most] for shares in by_words]
+    vectors = embedder.embed(texts)
+    sketches = _sketches(memory, size, embedder, len(vectors[0]))
+    return [_by_both(memory, size, *each, sketches)[:most] for each in zip(texts, vectors, strict=True)]
 
 
-def _by_words(memory: Memory, size: int, text: str, most: int) -> list[Conclusion]:
-    """BM25. The rarest terms choose a shortlist, and every term then scores it."""
-    words = list(dict.fromkeys(terms(text)))
+def _by_words(memory: Memory, size: int, text: str, also: Sequence[str] = ()) -> dict[Conclusion, float]:
+    """BM25, as a share of the best score, best first. The rarest terms choose, and every term then scores."""
+    asked = terms(text)
+    words = list(dict.fromkeys(asked))
     counts = memory.link.for_each(words, lambda pipe, term: pipe.zcard(memory.key("term", term)))
     rarest = sorted((count, term) for count, term in zip(counts, words, strict=True) if count)
     weight = {term: math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for count, term in rarest}
@@ -63,57 +73,59 @@ def _by_words(memory: Memory, size: int, text: str, most: int) -> list[Conclusio
     for term, members in zip(taken, lists, strict=True):
         for member in members:
             rough[member] += weight[term]
-    shortlist = heapq.nlargest(max(SHORTLIST, most), rough, key=rough.__getitem__)
-    scored = [(_score(each, weight), each) for each in _current(memory, shortlist)]
-    scored.sort(key=lambda pair: (-pair[0], int(pair[1].id[1:])))
-    return [conclusion for score, conclusion in scored[:most] if score >= _FAINT * scored[0][0]]
+    chosen = [name.decode() for name in heapq.nlargest(SHORTLIST, rough, key=rough.__getitem__)]
+    held = {each: indexed(each) for each in memory.many([*{*chosen, *also}]) if each.status == "current"}
+    usual, phrases = sum(map(len, held.values())) / max(len(held), 1) or 1, set(pairwise(asked))
+
+    def score(own: list[str]) -> float:
+        damping = 1.2 * (0.25 + 0.75 * len(own) / usual)
+        alone = sum(weight.get(term, 0) * count / (count + damping) for term, count in Counter(own).items())
+        together = sum(weight.get(term, 0) for pair in phrases.intersection(pairwise(own)) for term in pair)
+        return alone + _PHRASE * together / (1 + damping)
+
+    scores = {each: score(own) for each, own in held.items()}
+    ranked = sorted(scores, key=lambda each: (-scores[each], _place(each)))
+    return {each: scores[each] / (scores[ranked[0]] or 1) for each in ranked}
 
 
-def _score(conclusion: Conclusion, weight: dict[str, float]) -> float:
-    words = Counter(indexed(conclusion))
-    damping = 1.2 * (0.25 + 0.75 * words.total() / _USUAL_LENGTH)
-    return sum(weight.get(term, 0) * count / (count + damping) for term, count in words.items())
+def _by_both(
+    memory: Memory, size: int, text: str, vector: Sequence[float], sketches: list[int]
+) -> list[Conclusion]:
+    """Words and Hamming distance each choose a shortlist. Words and the whole vector then score both."""
+    asked, total, whole = _signs(vector), sum(vector), sum(map(abs, vector)) or 1
+
+    def cosine(place: int) -> float:
+        """Nearly: the product with a conclusion's signs, over that with the vector's own."""
+        bits = f"{sketches[place]:0{len(vector)}b}".encode().translate(_BITS)
+        return (2 * sum(compress(vector, bits)) - total) / whole
+
+    distances = [(asked ^ sketch).bit_count() for sketch in sketches]
+    near = heapq.nsmallest(5 * SHORTLIST, range(len(sketches)), key=distances.__getitem__)
+    shares = _by_words(memory, size, text, [f"C{at + 1}" for at in heapq.nlargest(SHORTLIST, near, cosine)])
+    # Another run may have added a conclusion since the sketches were read.
+    known = (each for each in shares if _place(each) < len(sketches))
+    return sorted(known, key=lambda each: -cosine(_place(each)) - _WORDS * shares[each])
 
 
-def _by_meaning(
-    memory: Memory, size: int, texts: Sequence[str], most: int, embedder: Embedder
-) -> list[list[Conclusion]]:
-    """Hamming distance between the signs of embeddings. The signs are read once, for all of the texts."""
-    key = memory.key("sketches", embedder.model)
-    stored: dict[bytes, bytes] = memory.call(lambda redis: dict(redis.hscan_iter(key, count=5000)))
-    missing = [f"C{number}" for number in range(1, size + 1) if b"C%d" % number not in stored]
-    for start in range(0, len(missing), _EMBED_AT_ONCE):
-        stored |= _sketch(memory, key, missing[start : start + _EMBED_AT_ONCE], embedder)
-    sketches = [(int.from_bytes(sketch), name) for name, sketch in stored.items()]
-    found = []
-    for vector in embedder.embed(texts):
-        asked = int.from_bytes(_signs(vector))
-        distances = (((asked ^ sketch).bit_count(), name) for sketch, name in sketches)
-        nearest = heapq.nsmallest(max(SHORTLIST, most), distances)
-        found.append(_current(memory, [name for _, name in nearest])[:most])
-    return found
+def _sketches(memory: Memory, size: int, embedder: Embedder, dimensions: int) -> list[int]:
+    """The signs of every conclusion's embedding. They are kept as one string, in order of id."""
+    key, width = memory.key("signs", embedder.model, str(dimensions)), -(-dimensions // 8)
+
+    def embedded(start: int) -> bytes:
+        ids = [f"C{place + 1}" for place in range(start, min(start + _EMBED_AT_ONCE, size))]
+        vectors = embedder.embed([conclusion.claim for conclusion in memory.many(ids)])
+        made = b"".join(_signs(vector).to_bytes(width) for vector in vectors)
+        memory.call(lambda redis: redis.setrange(key, start * width, made))
+        return made
+
+    stored: bytes = memory.call(lambda redis: redis.get(key)) or b""
+    stored += b"".join(map(embedded, range(len(stored) // width, size, _EMBED_AT_ONCE)))
+    return [int.from_bytes(stored[at : at + width]) for at in range(0, len(stored), width)]
 
 
-def _sketch(memory: Memory, key: str, ids: list[str], embedder: Embedder) -> dict[bytes, bytes]:
-    conclusions = memory.many(ids)
-    vectors = embedder.embed([conclusion.claim for conclusion in conclusions])
-    made = {each.id.encode(): _signs(vector) for each, vector in zip(conclusions, vectors, strict=True)}
-    memory.call(lambda redis: redis.hset(key, mapping=made))
-    return made
+def _signs(vector: Sequence[float]) -> int:
+    return int("".join("01"[number > 0] for number in vector), 2)
 
 
-def _signs(vector: Sequence[float]) -> bytes:
-    return int("".join("01"[number > 0] for number in vector), 2).to_bytes(-(-len(vector) // 8))
-
-
-def _fused(rankings: Sequence[Sequence[Conclusion]]) -> list[Conclusion]:
-    """Reciprocal rank fusion."""
-    scores: dict[Conclusion, float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, conclusion in enumerate(ranking):
-            scores[conclusion] += 1 / (60 + rank)
-    return sorted(scores, key=lambda conclusion: -scores[conclusion])
-
-
-def _current(memory: Memory, ids: Sequence[bytes]) -> list[Conclusion]:
-    return [each for each in memory.many([name.decode() for name in ids]) if each.status == "current"]
+def _place(conclusion: Conclusion) -> int:
+    return int(conclusion.id[1:]) - 1

@@ -1,14 +1,16 @@
 import json
+import sys
 
 import fakeredis
 import pytest
 
 from benchmarks.memory import __main__ as benchmark
-from engine.errors import InputError
+from engine.errors import EngineError, InputError
+from engine.files.settings import Override
 from engine.research import memory as storing
 from engine.research import recall as recalling
 from engine.research.memory import Memory
-from engine.research.recall import embedder_of, recall
+from engine.research.recall import Embedder, embedder_of, recall
 from engine.settings import load_settings
 from tests.support.model_server import ModelServer, Raw
 from tests.support.research import lesson
@@ -105,7 +107,42 @@ def test_embeddings_recall_a_paraphrase_and_each_conclusion_is_embedded_once(lab
             assert (
                 recalled(lab.memory, "An automobile may enter.", embedder=embedder)[0] == "Cars are banned."
             )
-    assert [len(request["input"]) for request in server.requests] == [9, 1, 1]
+    assert [len(request["input"]) for request in server.requests] == [1, 9, 1]
+
+
+def test_a_phrase_counts_for_more_than_its_words_apart(lab):
+    lab.remember("The limit of the rate is unknown.", "The rate limit is five.")
+    assert recalled(lab.memory, "What is the rate limit?")[0] == "The rate limit is five."
+
+
+def test_meaning_covers_what_was_learnt_since_and_passes_over_what_no_longer_stands(lab):
+    embedder = Embedder("e", lambda texts: [[1 if "ar" in text else -1] * 9 for text in texts])
+    lab.remember(*(f"Car {number}." for number in range(12)), "Filler.")
+    recalled(lab.memory, "Tar", embedder=embedder)
+    for number in range(12):
+        lab.memory.retract(str(number + 1))
+    lab.remember("A cart.")
+    assert recalled(lab.memory, "Tar", embedder=embedder) == ["A cart.", "Filler."]
+
+
+def local(model):
+    return embedder_of(load_settings().but(embeddings=Override(model=f"onnx:{model}")))
+
+
+def test_a_local_model_without_its_extra_names_the_extra(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(EngineError, match=r"\[recall\]"):
+        local(tmp_path).embed(["x"])
+
+
+@pytest.mark.runners
+def test_a_local_model_recalls_a_paraphrase(lab, tmp_path):
+    pytest.importorskip("onnxruntime")
+    lab.remember("The logo is blue.", "Cars are banned.", "Uploads are retried. " * 500, "Tea is served.")
+    embedder = local("Xenova/all-MiniLM-L6-v2")
+    assert recalled(lab.memory, "An automobile may enter.", embedder=embedder)[0] == "Cars are banned."
+    with pytest.raises(EngineError, match="cannot be loaded"):
+        local(tmp_path).embed(["x"])
 
 
 def test_the_judges_benchmark_scores_a_seeded_sample_and_resumes(tmp_path, capsys):
