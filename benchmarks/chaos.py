@@ -1,37 +1,41 @@
 """Runs under random kills and pauses, each compared with its undisturbed twin.
 
-python -m benchmarks.chaos [--runs 200] [--kills 500] [--pauses 20] [--seed 1]
+python -m benchmarks.chaos [--runs 200] [--kills 500] [--pauses 20] [--seed 1] [--embedded]
 
 The seed fixes the order of the blows, and the share of the work after which each falls.
 """
 
 import argparse
 import json
+import operator
 import os
 import random
+import re
 import signal
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from benchmarks import workload
+from benchmarks.deployments import Deployment, Embedded, Shared
 from engine import Client
 from engine.core.events import ModelReplied
+from engine.files.entries import remove
+from engine.research.memory import Memory
 from engine.store import keys
 from engine.store.blobs import name_of
 from engine.store.log import LEASE_SECONDS, Entry
-from tests.store.support import pids, processes
+from tests.store.support import pids, processes, until
 from tests.support.model_server import ModelServer
 from workers.job import DEATHS
 
-VICTIMS = {"worker": 76, "server": 12, "pool": 6, "monitor": 3, "everything": 3}
 BATCH = 4
 MODEL_SECONDS = 0.1
 WAKING_SECONDS = 0.5
@@ -44,7 +48,9 @@ Prompt = tuple[str, ...]
 class Outcome:
     logs: list[list[Entry]]
     asked: list[tuple[Prompt, float]]
-    resumes: int
+    results: list[object]
+    restarts: int
+    on_both_hosts: int
     left_behind: dict[int, str]
     seconds: float
 
@@ -63,7 +69,8 @@ class Storm:
     asleep: set[int] = field(default_factory=set)
     woken_at: list[float] = field(default_factory=list)
 
-    def strike(self, client: Client, live: Sequence[str], progress: int) -> None:
+    def strike(self, engine: Deployment, live: Sequence[str], progress: int) -> None:
+        client = engine.client
         due = len(self.blows) * progress / (0.9 * self.replies)
         while self.dealt.total() < min(due, len(self.blows)):
             time.sleep(self.chance.uniform(0, MODEL_SECONDS))
@@ -72,17 +79,25 @@ class Storm:
             blow = self.blows[self.dealt.total()]
             if client.store.link.call(lambda: max(deaths, default=0)) >= DEATHS - 2:  # noqa: B023
                 return
-            if not (self._pause(client, live) if blow == "pause" else self._kill(blow)):
+            if not (self._pause(client, live) if blow == "pause" else self._kill(engine, blow)):
                 return
             self.dealt[blow] += 1
+            engine.restart()
 
-    def _kill(self, role: str) -> bool:
-        found = list(processes(self.home)) if role == "everything" else pids(self.home, role)
-        if found and role != "everything":
-            found = [self.chance.choice(found)]
-        killed = sum(_signal(pid, signal.SIGKILL) for pid in found)
-        self.killed += killed
-        return killed > 0 or role == "pool"  # Every pool may be without its supervisor already.
+    def _kill(self, engine: Deployment, victim: str) -> bool:
+        place = self.chance.choice(engine.hosts) if victim.startswith("host") else self.home
+        if victim.startswith(("host", "everything")):
+            # Again and again, since one of them may have started another in the meantime.
+            found = set[int]()
+            until(lambda: found.update(now := _kill_all(processes(place))) or not now)
+        else:
+            found = _kill_all(self.chance.sample(some, 1) if (some := pids(place, victim)) else ())
+            until(lambda: found.isdisjoint(processes(place)))
+        if victim == "host and disk":
+            remove(place)
+        self.killed += len(found)
+        # Every embedded pool may be without its supervisor already.
+        return bool(found) or (victim == "pool" and not engine.hosts)
 
     def _pause(self, client: Client, live: Sequence[str]) -> bool:
         def holders() -> list[Any]:
@@ -115,8 +130,14 @@ def _signal(pid: int, number: int) -> bool:
     return False
 
 
-def play(home: Path, tasks: Sequence[Path], storm: Storm | None = None) -> Outcome:
-    """Take every task to rest as a user would: submit in batches, and resume what has lost its workers."""
+def _kill_all(some: Iterable[int]) -> set[int]:
+    return {pid for pid in some if _signal(pid, signal.SIGKILL)}
+
+
+def play(
+    deployment: type[Deployment], home: Path, tasks: Sequence[Path], storm: Storm | None = None
+) -> Outcome:
+    """Take every task to rest as a user would: submit in batches, and restart what has died."""
     asked: list[tuple[Prompt, float]] = []
 
     def answer(body: dict[str, Any]) -> object:
@@ -124,32 +145,42 @@ def play(home: Path, tasks: Sequence[Path], storm: Storm | None = None) -> Outco
         time.sleep(MODEL_SECONDS)
         return workload.answer(body)
 
-    began, run_ids, resumes = time.monotonic(), list[str](), 0
-    with ModelServer(answer) as model, Client(workload.environment(home, model.url)) as client:
-        try:
-            progress, progressed_at = 0, began
-            while (live := _live(client)) or len(run_ids) < len(tasks):
-                if len(live) <= BATCH and (batch := tasks[len(run_ids) :][: BATCH if storm else None]):
-                    run_ids += client.submit(*batch)
-                for run_id in live:
-                    if not client.store.served(run_id):
-                        resumes += client.resume(run_id).status in ("queued", "running")
-                if (now := len({prompt for prompt, _ in asked})) > progress:
-                    progress, progressed_at = now, time.monotonic()
-                elif time.monotonic() - progressed_at > STALL_SECONDS:
-                    raise TimeoutError(f"no progress on {live}")
-                if storm:
-                    storm.strike(client, live, progress)
-                time.sleep(0.1)
-            logs = [client.store.entries(run_id) for run_id in run_ids]
-            for timer in storm.paused if storm else ():
-                timer.join()
-        finally:
-            client.stop()
+    began, run_ids = time.monotonic(), list[str]()
+    with ModelServer(answer) as model, deployment(home, model.url) as engine:
+        client, progress, progressed_at = engine.client, 0, began
+        while (live := _live(client)) or len(run_ids) < len(tasks):
+            if len(live) <= BATCH and (batch := tasks[len(run_ids) :][: BATCH if storm else None]):
+                run_ids += client.submit(*batch)
+            engine.restart(live)
+            if (now := len({prompt for prompt, _ in asked})) > progress:
+                progress, progressed_at = now, time.monotonic()
+            elif time.monotonic() - progressed_at > STALL_SECONDS:
+                raise TimeoutError(f"no progress on {live}")
+            if storm:
+                storm.strike(engine, live, progress)
+            time.sleep(0.1)
+        for timer in storm.paused if storm else ():
+            timer.join()
+        logs = [client.store.entries(run_id) for run_id in run_ids]
+        results = [_result(client, run_id) for run_id in run_ids]
     seconds, deadline = time.monotonic() - began, time.monotonic() + 5
-    while (left_behind := _strays(home.parent)) and time.monotonic() < deadline:
+    while (left_behind := _strays(home)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    return Outcome(logs, asked, resumes, left_behind, seconds)
+    return Outcome(logs, asked, results, engine.restarts, _on_both_hosts(model), left_behind, seconds)
+
+
+def _result(client: Client, run_id: str) -> object:
+    """What a run leaves outside its log: the files of its diff, or conclusions in a memory."""
+    if (task := client.load(run_id).task).kind != "research":
+        return client.diff(run_id)
+    return [(each.claim, len(each.changes)) for each in Memory(client.store.redis, task.memory)]
+
+
+def _on_both_hosts(model: ModelServer) -> int:
+    """How many cases were asked about under two keys."""
+    calls = zip(model.requests, model.headers, strict=True)
+    pairs = {(re.findall(r"\(case \d+", str(body))[0], headers["authorization"]) for body, headers in calls}
+    return len(pairs) - len(dict(pairs))
 
 
 def _live(client: Client) -> list[str]:
@@ -183,17 +214,18 @@ def _asked_again(outcome: Outcome) -> list[float]:
         for entry in log
         if isinstance(entry.event, ModelReplied)
     }
-    return [at for prompt, at in outcome.asked if at > recorded[prompt]]
+    return [at for prompt, at in outcome.asked if at > recorded.get(prompt, at)]
 
 
-def chaos(folder: Path, runs: int, blows: list[str], seed: int) -> tuple[dict[str, object], dict[str, int]]:
+def chaos(
+    deployment: type[Deployment], folder: Path, runs: int, blows: list[str], seed: int
+) -> tuple[dict[str, object], dict[str, int]]:
     """What was done, and the faults, which must all be 0."""
-    stories = workload.STORIES
-    tasks = [workload.write_task(folder, number, stories[number % len(stories)]) for number in range(runs)]
-    calm = play(folder / "calm", tasks)
-    storm = Storm(folder / "storm", blows, len({prompt for prompt, _ in calm.asked}), random.Random(seed))
-    stormy = play(storm.home, tasks, storm)
-    endings = Counter(str(log[-1].event.target) for log in stormy.logs)  # type: ignore[union-attr]
+    with workload.mixed_tasks(folder, runs) as tasks:
+        calm = play(deployment, folder / "calm", tasks)
+        storm = Storm(folder / "storm", blows, len({prompt for prompt, _ in calm.asked}), random.Random(seed))
+        stormy = play(deployment, storm.home, tasks, storm)
+    endings = Counter(f"{log[0].event.task.kind} {log[-1].event.target}" for log in stormy.logs)  # type: ignore[union-attr]
     # A worker that is paused as it sends a request completes that when it wakes. No lease can prevent it.
     again = _asked_again(stormy)
     on_waking = sum(any(0 <= at - woken < WAKING_SECONDS for woken in storm.woken_at) for at in again)
@@ -202,15 +234,20 @@ def chaos(folder: Path, runs: int, blows: list[str], seed: int) -> tuple[dict[st
         "events": sum(map(len, stormy.logs)),
         "blows": ", ".join(f"{count} {name}" for name, count in storm.dealt.most_common()),
         "processes killed": storm.killed,
-        "`engine resume` after a whole pool died": stormy.resumes,
+        "restarts of a service, or `engine resume` if embedded": stormy.restarts,
+        "runs that called the model from both hosts": stormy.on_both_hosts,
         "model calls, calm / under blows": f"{len(calm.asked)} / {len(stormy.asked)}",
         "recorded replies asked for again as a paused worker woke": on_waking,
         "seconds under blows": f"{stormy.seconds:.0f}",
     }
+    hopeless = sum("hopeless" in task.read_text() for task in tasks)
     faults = {
+        "runs not done, apart from the hopeless": sum(n for end, n in endings.items() if "DONE" not in end)
+        - hopeless,
         "runs whose events differ from their twin's": sum(
             _story(one) != _story(other) for one, other in zip(calm.logs, stormy.logs, strict=True)
         ),
+        "diffs or memories that differ": sum(map(operator.ne, calm.results, stormy.results)),
         "recorded replies asked for again at any other time": len(again) - on_waking,
         "processes left behind": len(calm.left_behind | stormy.left_behind),
     }
@@ -221,13 +258,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name, default in (("runs", 200), ("kills", 500), ("pauses", 20), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--embedded", action="store_true", help="one home, not a Redis and two hosts")
     given = parser.parse_args()
+    deployment = Embedded if given.embedded else Shared
+    victims = deployment.VICTIMS
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each new pool would compile the product again.
     chance = random.Random(given.seed)
-    blows = chance.choices(list(VICTIMS), list(VICTIMS.values()), k=given.kills) + ["pause"] * given.pauses
+    blows = chance.choices(list(victims), list(victims.values()), k=given.kills) + ["pause"] * given.pauses
     chance.shuffle(blows)
     with tempfile.TemporaryDirectory(prefix="chaos-") as folder:
-        facts, faults = chaos(Path(folder).resolve(), given.runs, blows, given.seed)
+        facts, faults = chaos(deployment, Path(folder).resolve(), given.runs, blows, given.seed)
     print(
         "| | |\n|---|---|", *(f"| {name} | {value} |" for name, value in (facts | faults).items()), sep="\n"
     )

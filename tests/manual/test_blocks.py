@@ -176,7 +176,7 @@ def benchmark(script, folder, **env):
             "| 3 |",
         ),
         (block("performance.md", "snapshots"), "40 --rounds 1", "command / git status"),
-        (block("performance.md", "chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 DONE |"),
+        (block("performance.md", "chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 code DONE |"),
         (block("performance.md", "benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
     ],
     ids=["steps", "fix", "throughput", "snapshots", "chaos", "hook"],

@@ -146,7 +146,7 @@ def command_line(pid):
 
 def test_runs_under_kills_and_a_pause_end_as_their_twins_do(tmp_path):
     blows = ["worker", "server", "worker", "monitor", "everything", "worker", "pause", "worker", "pool"]
-    facts, faults = chaos.chaos(tmp_path.resolve(), runs=4, blows=blows, seed=1)
+    facts, faults = chaos.chaos(chaos.Embedded, tmp_path.resolve(), runs=4, blows=blows, seed=1)
     assert faults == dict.fromkeys(faults, 0)
-    assert facts["runs"] == "4 DONE"
+    assert facts["runs"] == "4 code DONE"
     assert facts["processes killed"] >= 7
