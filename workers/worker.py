@@ -11,6 +11,7 @@ from typing import Any
 
 from redis import RedisError
 from rq import SimpleWorker
+from rq.exceptions import InvalidJobOperation
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
@@ -40,6 +41,13 @@ class _OurJob(Job):
         if self.func_name != "workers.job.advance_run":
             raise ValueError(f"{self.func_name} is not a job of Probe Engine")
         return job.advance_run
+
+    def delete(self, *arguments: Any, **options: Any) -> None:
+        """The store drops a job that another has replaced. RQ would take that for the job's failure."""
+        try:
+            super().delete(*arguments, **options)
+        except InvalidJobOperation:
+            (options.get("pipeline") or self.connection).delete(self.key)
 
 
 class Worker:

@@ -6,6 +6,8 @@ import os
 import fakeredis
 import pytest
 from redis import ConnectionError
+from rq import SimpleWorker
+from rq.serializers import JSONSerializer
 
 import states
 from engine.core import steering
@@ -17,7 +19,7 @@ from engine.store.runs import Store
 from engine.workspace.garbage import run_folder
 from tests.store.support import QUEUE, submit, waiting
 from tests.store.test_leases import EXPIRED, lease
-from workers import job, pool
+from workers import job, pool, worker
 from workers.pool import Pool
 
 
@@ -53,6 +55,16 @@ def test_a_long_run_starves_no_short_one_and_pays_for_nothing_twice(site, runner
     assert rested == [(short, "done"), (long, "done")]
     assert len(site.model.requests) == sum(runner.store.load(run).total_usage.calls for run in (long, short))
     assert not run_folder(site.home, long).exists()
+
+
+def test_a_job_that_is_dropped_while_it_runs_has_not_failed(runner, monkeypatch, caplog):
+    redis = runner.store.redis
+    submit(runner.store)
+    monkeypatch.setattr(job, "advance_run", lambda run_id: redis.delete(f"rq:job:{run_id}-1"))
+    rq = SimpleWorker(QUEUE, connection=redis, serializer=JSONSerializer, job_class=worker._OurJob)
+    rq.execute_job(*rq.dequeue_job_and_maintain_ttl(None))
+    assert "Traceback" not in caplog.text
+    assert redis.keys("rq:job:*") == redis.keys("rq:failed:*") == []
 
 
 def test_the_dashboard_sees_the_state_that_a_running_job_is_in(site, runner):
