@@ -249,6 +249,9 @@ def chaos(
         ),
         "diffs or memories that differ": sum(map(operator.ne, calm.results, stormy.results)),
         "recorded replies asked for again at any other time": len(again) - on_waking,
+        "tracebacks in logs": sum(
+            log.read_bytes().count(b"Traceback (most") for log in folder.glob("*/**/*.log")
+        ),
         "processes left behind": len(calm.left_behind | stormy.left_behind),
     }
     return facts, faults
