@@ -3,27 +3,31 @@
 python -m benchmarks.snapshots [FILES ...] [--rounds 21]
 
 Each repository has committed 1 KB files, 20 to a folder beside an ignored `__pycache__`, and one uncommitted
-change. Each size is measured in a fresh process. The later steps take turns with `git status`, and their
-medians are compared. "command" is a whole call: laying the snapshot out, a one-line write in the sandbox,
-and the snapshot after it. "its snapshot" is that less the life of the sandboxed process.
+change. Each size is measured in a fresh process. Each step takes turns with git, and the figures are medians
+of their ratios, in wall time and in CPU time. The first snapshot, into an empty home, gets a quarter of the
+rounds. A command is a whole call: laying the snapshot out, a one-line write in the sandbox, and the snapshot
+after it.
 """
 
+import gc
 import multiprocessing
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-from benchmarks.speed.harness import parser
+from benchmarks.speed.harness import children_cpu_seconds, parser, print_machine
 from engine.core.memory_log import MemoryBlobs
 from engine.core.snapshot import BASE, Write
 from engine.core.task import Task
-from engine.workspace import Workspace, capture, sandbox_problem
+from engine.workspace import Workspace, capture, sandbox_problem, stored
+from engine.workspace.checkout import SETTLED_SECONDS
 
 
 def git(repo: Path, *arguments: str) -> None:
@@ -47,29 +51,63 @@ def make_repository(repo: Path, files: int) -> None:
     git(repo, "commit", "--message=Start")
     (repo / "package0/part0/module0.py").write_text("value = None\n")
     os.sync()
+    time.sleep(SETTLED_SECONDS)
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def timed(work: Callable[[], object]) -> Cost:
+    wall, cpu = time.perf_counter(), time.process_time() + children_cpu_seconds()
     work()
-    return time.perf_counter() - start
+    return Cost(time.perf_counter() - wall, time.process_time() + children_cpu_seconds() - cpu)
+
+
+def compare(name: str, ours: Callable[[], Cost], theirs: Callable[[], Cost], rounds: int) -> dict[str, float]:
+    pairs = [(ours(), theirs()) for _ in range(rounds)]
+    return {
+        f"{name}, ms of CPU": 1000 * median(our.cpu for our, _ in pairs),
+        f"{name}, CPU over git's": median(our.cpu / their.cpu for our, their in pairs),
+        f"{name}, wall over git's": median(our.wall / their.wall for our, their in pairs),
+    }
 
 
 def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def measure(repo: Path, home: Path, count: int) -> dict[str, float]:
-    blobs = MemoryBlobs()
-    memory, cpu = peak_megabytes(), time.process_time()
-    figures = {"first snapshot, s": timed(lambda: capture(str(repo), home, blobs))}
-    figures["first snapshot, s of CPU"] = time.process_time() - cpu
-    figures["first snapshot, MB added"] = peak_megabytes() - memory
-    figures["the same tree again, s"] = timed(lambda: capture(str(repo), home, blobs))
-    base = capture(str(repo), home, blobs)
-    workspace = Workspace(base, home=home, blobs=blobs, run_id="1", task=Task(goal=""), sandbox="bubblewrap")
-    snapshots = [BASE]
-    in_sandbox: list[float] = []
+def on_disk(folder: Path) -> int:
+    return int(subprocess.run(["du", "-sk", folder], check=True, capture_output=True).stdout.split()[0])
+
+
+def measure(repo: Path, rounds: int) -> dict[str, float]:
+    gc.set_threshold(200_000)  # As in the `engine` command.
+    blobs, homes, snapshots = MemoryBlobs(), [], [BASE]
+
+    def new_folder() -> Path:
+        return Path(tempfile.mkdtemp(dir=repo.parent))
+
+    def take() -> Cost:
+        stored._load.cache_clear()  # Each submission is a new process.
+        return timed(lambda: capture(str(repo), homes[-1], blobs))
+
+    def first() -> Cost:
+        homes.append(new_folder())
+        return take()
+
+    def add() -> Cost:
+        git(empty := new_folder(), "init", "--bare")
+        return timed(lambda: git(repo, f"--git-dir={empty}", f"--work-tree={repo}", "add", "-A"))
+
+    def status() -> Cost:
+        return timed(lambda: git(repo, "status", "--porcelain"))
+
+    def edited() -> Cost:
+        with (repo / "package0/part1/module21.py").open("a") as file:
+            file.write("#")
+        return take()
 
     def edit() -> None:
         change = Write(tool="write", path="package0/part0/module1.py", content=f"{len(snapshots)}\n")
@@ -79,18 +117,21 @@ def measure(repo: Path, home: Path, count: int) -> dict[str, float]:
         (result,) = workspace.run(snapshots[-1], ["echo 1 >> package0/part1/module20.py"], seconds=600)
         assert result.passed and result.after != snapshots[-1], result
         snapshots.append(result.after)
-        in_sandbox.append(result.seconds)
 
-    figures["first command, s"] = timed(command)
-    steps = {"git status": lambda: git(repo, "status", "--porcelain"), "edit": edit, "command": command}
-    rounds = [{name: timed(step) for name, step in steps.items()} for _ in range(count)]
-    for times, seconds in zip(rounds, in_sandbox[1:], strict=True):
-        times["its snapshot"] = times["command"] - seconds
-    medians = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
-    figures |= {f"{name}, ms": 1000 * seconds for name, seconds in medians.items()}
-    status = medians.pop("git status")
-    figures |= {f"{name} / git status": seconds / status for name, seconds in medians.items()}
-    return figures
+    memory = peak_megabytes()
+    first()  # It also reads the tree into the kernel's cache, for both sides.
+    figures = {"first snapshot, MB added": peak_megabytes() - memory}
+    figures |= compare("first snapshot", first, add, -(-rounds // 4))
+    figures |= compare("the same tree again", take, status, rounds)
+    before = on_disk(homes[-1])
+    edited()
+    figures["a one-byte edit, % more on disk"] = 100 * (on_disk(homes[-1]) / before - 1)
+    figures |= compare("again after an edit", edited, status, rounds)
+    base, task = capture(str(repo), homes[-1], blobs), Task(goal="")
+    workspace = Workspace(base, home=homes[-1], blobs=blobs, run_id="1", task=task, sandbox="bubblewrap")
+    command()
+    figures |= compare("a run's edit", lambda: timed(edit), status, rounds)
+    return figures | compare("a run's command", lambda: timed(command), status, rounds)
 
 
 def main() -> None:
@@ -98,6 +139,7 @@ def main() -> None:
     options.add_argument("files", type=int, nargs="*", default=[5_000, 50_000])
     options.add_argument("--rounds", type=int, default=21)
     given = options.parse_args()
+    print_machine()
     columns = []
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
@@ -107,10 +149,10 @@ def main() -> None:
             repo = Path(folder, str(files))
             make_repository(repo, files)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                columns.append(pool.apply(measure, (repo, home, given.rounds)))
-    print(f"{'files':28}", *(f"{files:>10,}" for files in given.files))
+                columns.append(pool.apply(measure, (repo, given.rounds)))
+    print(f"{'files':36}", *(f"{files:>10,}" for files in given.files))
     for name in columns[0]:
-        print(f"{name:28}", *(f"{column[name]:10.2f}" for column in columns))
+        print(f"{name:36}", *(f"{column[name]:10.2f}" for column in columns))
 
 
 if __name__ == "__main__":

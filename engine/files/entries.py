@@ -34,12 +34,15 @@ class File(NamedTuple):
         return Entry(self.mode, digest.hexdigest())
 
 
-def read_file(path: Path) -> File | None:
+# These two run for each file of a tree, where making a Path costs more than the system calls.
+
+
+def read_file(path: str | Path) -> File | None:
     """None unless a file or a symlink is there. A symlink is not followed."""
     try:
-        mode = path.lstat().st_mode
+        mode = os.lstat(path).st_mode
         if stat.S_ISLNK(mode):
-            return File(LINK, os.readlink(bytes(path)))  # noqa: PTH115 (a Path would be normalised)
+            return File(LINK, os.readlink(os.fsencode(path)))  # noqa: PTH115 (a Path would be normalised)
         if stat.S_ISREG(mode):
             with io.FileIO(path) as file:
                 return File(EXECUTABLE if mode & stat.S_IXUSR else PLAIN, file.readall())
@@ -48,22 +51,26 @@ def read_file(path: Path) -> File | None:
     return None
 
 
-def write_file(path: Path, file: File) -> None:
+def write_file(path: str | Path, file: File) -> None:
     """Creates a file that is not there yet, and its folders."""
     try:
         _create(path, file)
     except FileNotFoundError:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         _create(path, file)
 
 
-def _create(path: Path, file: File) -> None:
+def _create(path: str | Path, file: File) -> None:
     if file.mode == LINK:
-        path.symlink_to(os.fsdecode(file.data))
+        Path(path).symlink_to(os.fsdecode(file.data))
         return
     permissions = 0o777 if file.mode == EXECUTABLE else 0o666
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as target:
-        target.write(file.data)
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), memoryview(file.data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
 
 
 def publish(folder: Path, name: Path) -> None:

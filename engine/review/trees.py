@@ -79,7 +79,7 @@ def _working(repository: Repository, root: Path, subfolder: str, home: Path) -> 
         yield path, file
     # What git still tracks is not deleted: a checkout leaves out secrets, and a sparse one whole folders.
     unchanged, absent = repository.unchanged(subfolder), {}
-    for path in repository.tracked(subfolder) - present:
+    for path in set(repository.tracked(subfolder)) - present:
         if found := read_file(root / path):
             yield path, found
         elif path in unchanged and unchanged[path].mode != SUBMODULE:

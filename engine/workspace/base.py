@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.causes import Cause
+from engine.core.frozen import digest
 from engine.core.ports import Blobs
 from engine.core.snapshot import Base
 from engine.errors import EngineError, Halt, InputError
@@ -14,7 +15,15 @@ from engine.files.entries import Entry, File, check_paths, read_file, remove
 from engine.workspace.checkout import Checkout
 from engine.workspace.git import Repository, clone, is_url, without_credentials
 from engine.workspace.ignore import IgnoreRules
-from engine.workspace.stored import StoredBase, find_base, staging, store_base, store_checkout
+from engine.workspace.stored import (
+    StoredBase,
+    find_base,
+    read_note,
+    staging,
+    store_base,
+    store_checkout,
+    write_note,
+)
 
 RECIPE_FILES = 1_000
 RECIPE_BYTES = 8_000_000
@@ -72,8 +81,31 @@ def _capture_folder(repo: str, home: Path, blobs: Blobs) -> Base:
     if root == home or root == root.parent or not os.access(root, os.R_OK | os.X_OK):
         raise InputError(f"{root} cannot serve as the repository. Set `repo` to the project's own folder.")
     checkout = Checkout(root, home)
-    commit = checkout.repository.shared_commit() if checkout.repository else None
-    return _described(store_checkout(checkout, home), root, commit, blobs)
+    repository, stamp = checkout.repository, checkout.stamp()
+    commit = repository.shared_commit() if repository else None
+    seen = stamp and digest(stamp, commit, repository and (repository.commit("HEAD"), repository.origin()))
+    if base := _as_before(checkout, seen, home, blobs):
+        return base
+    base = _described(store_checkout(checkout, home), root, commit, blobs)
+    recipe = blobs.get(base.recipe).decode() if base.recipe else None
+    write_note(home, f"all of {root}", base.tree, json.dumps([seen, base.model_dump(), recipe]).encode())
+    return base
+
+
+def _as_before(checkout: Checkout, seen: str | None, home: Path, blobs: Blobs) -> Base | None:
+    """The folder's last base, if nothing was touched. Then neither its index nor the commit need be read."""
+    stored, note = read_note(home, f"all of {checkout.root}")
+    with suppress(ValueError):
+        before, base, recipe = json.loads(note)
+        if not (stored and seen and seen == before):
+            return None
+        if recipe:
+            written = json.loads(recipe)["written"]
+            if written != {path: [file.mode, blobs.put(file.data)] for path, file in checkout.files(written)}:
+                return None
+            blobs.put(recipe.encode())
+        return Base.model_validate(base)
+    return None
 
 
 def base_of(

@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import product
 from pathlib import Path
 
+from engine.core.frozen import digest
 from engine.errors import EngineError
-from engine.files import secrets
-from engine.files.entries import File, folders_of, is_git_folder, join, parents, read_file, scan
+from engine.files.entries import File, is_git_folder, join, parents, read_file, scan
 from engine.files.secrets import SECRET_FOLDERS, is_fixture, is_secret, sniff
 from engine.workspace.git import Repository, is_top
 from engine.workspace.ignore import IgnoreRules, is_cache, is_generated, read_patterns
@@ -21,6 +22,8 @@ SECRET_SEARCH_ENTRIES = 500
 SETTLED_SECONDS = 2
 """A file this young could change again within one tick of its file system's clock."""
 
+_PASSED_OVER = {"__pycache__", *map("".join, product(".", "gG", "iI", "tT"))}
+
 
 class Checkout:
     """The files that make up the base: tracked ones, and untracked ones that nothing ignores."""
@@ -29,29 +32,26 @@ class Checkout:
         self.root = root
         self.repository = Repository.around(root)
         self.rules = IgnoreRules({})
-        self._home = str(home)
+        self.stamps: dict[str, int] = {}
+        """For each path, a number that changes whenever its file does. 0 where that is not certain."""
+        self._home, self._prefix = str(home), f"{root}/"
         self._tracked: set[str] = set()
+        self._in_order: list[str] = []
+        self._settled = time.time_ns() - SETTLED_SECONDS * 10**9
         if self.repository:
             self._consult(self.repository)
-        self._tracked_folders = folders_of(self._tracked)
-        self._paths = sorted(self._walk("", ignored=False))
+        self._walk("", ignored=lambda: False)
 
-    @cached_property
-    def stamps(self) -> dict[str, int]:
-        """For each path, a number that changes whenever its file does. 0 where that is not certain."""
-        settled, stamps = time.time() - SETTLED_SECONDS, dict.fromkeys(self._paths, 0)
-        version = os.lstat(secrets.__file__).st_mtime_ns  # An upgrade may know more files for secrets.
-        for path in self._paths:
-            with suppress(OSError):
-                got = os.lstat(f"{self.root}/{path}")
-                if got.st_ctime < settled:
-                    stamps[path] = hash((version, got.st_ino, got.st_size, got.st_mtime_ns, got.st_ctime_ns))
-        return stamps
+    def stamp(self) -> str | None:
+        """As `stamps`, for all that decides the base."""
+        names = "\0".join([*self.stamps, "", *self._in_order])
+        numbers = tuple(self.stamps.values())
+        return digest(names, hash(numbers), self.rules.texts, self.rules.subfolder) if all(numbers) else None
 
     def files(self, paths: Iterable[str] | None = None) -> Iterator[tuple[str, File]]:
-        for path in self._paths if paths is None else paths:
+        for path in sorted(self.stamps if paths is None else paths):
             try:
-                file = read_file(self.root / path)
+                file = read_file(self._prefix + path)
             except OSError as error:
                 raise EngineError(
                     f"Cannot read {self.root / path}: {error.strerror}. Make it readable, or ignore it in "
@@ -65,36 +65,73 @@ class Checkout:
         above = ["", *parents(subfolder)] if subfolder else []
         texts = {folder: read_patterns(repository.top / folder / ".gitignore") for folder in above}
         texts[""] = repository.excludes() + texts.get("", "")
-        self._tracked = repository.tracked(subfolder)
+        self._track(repository.tracked(subfolder))
         if subfolder and not self._tracked and IgnoreRules(texts).covers(subfolder, folder=True):
             self.repository = None  # The folder merely lies in a repository that ignores it.
         else:
             self.rules = IgnoreRules({folder: text for folder, text in texts.items() if text}, subfolder)
 
-    def _walk(self, folder: str, *, ignored: bool) -> Iterator[str]:
-        entries = scan(self.root / folder)
-        names = {entry.name for entry in entries}
-        if ".gitignore" in names:
-            owner = self.rules.from_top(folder)
-            patterns = read_patterns(self.root / folder / ".gitignore")
-            self.rules.texts[owner] = self.rules.texts.get(owner, "") + patterns
-        if folder and ".git" in names and is_top(self.root / folder):
-            inner = {join(folder, path) for path in Repository(self.root / folder).tracked()}
-            self._tracked |= inner
-            self._tracked_folders |= folders_of(inner)
-        for entry in entries:
-            path = join(folder, entry.name)
-            if is_git_folder(entry.name) or entry.name == "__pycache__" or entry.path == self._home:
-                continue
-            if not entry.is_dir(follow_symlinks=False):
-                if path in self._tracked or not (ignored or self.rules.matches(path, folder=False)):
-                    yield path
-            elif path in self._tracked:  # A submodule.
-                yield from self._walk(path, ignored=False)
-            elif path in self._tracked_folders:
-                yield from self._walk(path, ignored=ignored or self.rules.matches(path, folder=True))
-            elif not (ignored or self.rules.matches(path, folder=True) or is_generated(Path(entry))):
-                yield from self._walk(path, ignored=False)
+    def _track(self, paths: Collection[str]) -> None:
+        self._tracked.update(paths)
+        self._in_order = sorted([*self._in_order, *paths])
+
+    def _tracks_within(self, folder: str) -> bool:
+        at = bisect(self._in_order, f"{folder}/")
+        return at < len(self._in_order) and self._in_order[at].startswith(f"{folder}/")
+
+    def _walk(self, folder: str, *, ignored: Callable[[], bool]) -> None:
+        """No rule is consulted for what git tracks."""
+        for path in self._stamp_files(folder, ignored):
+
+            def is_ignored(path: str = path) -> bool:
+                return ignored() or self.rules.matches(path, folder=True)
+
+            if path in self._tracked:  # A submodule.
+                self._walk(path, ignored=lambda: False)
+            elif self._tracks_within(path):
+                self._walk(path, ignored=is_ignored)
+            elif not (is_ignored() or is_generated(self.root / path)):
+                self._walk(path, ignored=lambda: False)
+
+    def _stamp_files(self, folder: str, ignored: Callable[[], bool]) -> list[str]:
+        """Returns the folders beside them. This loop is most of a repeated snapshot's time."""
+        inside, folders = f"{folder}/" if folder else "", []
+        tracked, stamps, settled = self._tracked, self.stamps, self._settled
+        with _listing(self._prefix + folder) as entries:
+            if ".gitignore" in entries:
+                owner = self.rules.from_top(folder)
+                patterns = read_patterns(self.root / folder / ".gitignore")
+                self.rules.texts[owner] = self.rules.texts.get(owner, "") + patterns
+            if folder and ".git" in entries and is_top(self.root / folder):
+                self._track([inside + path for path in Repository(self.root / folder).tracked()])
+            for name, entry in entries.items():
+                path = inside + name
+                if name in _PASSED_OVER:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders += [path] * (self._prefix + path != self._home)
+                elif path in tracked or not (self.rules.matches(path, folder=False) or ignored()):
+                    try:
+                        got = entry.stat(follow_symlinks=False)
+                        facts = (got.st_ino, got.st_size, got.st_mtime_ns, changed := got.st_ctime_ns)
+                        stamps[path] = hash(facts) if changed < settled else 0
+                    except OSError:  # Reading it will tell.
+                        stamps[path] = 0
+        return folders
+
+
+@contextmanager
+def _listing(folder: str) -> Iterator[dict[str, os.DirEntry[str]]]:
+    """As `scan`, but an entry's `stat` need not walk down from the root again."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        yield {}
+        return
+    try:
+        yield {entry.name: entry for entry in os.scandir(descriptor)}
+    finally:
+        os.close(descriptor)
 
 
 @dataclass

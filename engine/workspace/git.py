@@ -4,6 +4,7 @@ import io
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,9 +92,9 @@ class Repository:
     def around(folder: Path) -> "Repository | None":
         return next((Repository(top) for top in (folder, *folder.parents) if is_top(top)), None)
 
-    def tracked(self, subfolder: str = "") -> set[str]:
+    def tracked(self, subfolder: str = "") -> list[str]:
         """What the index holds under `subfolder`, by its path from there."""
-        return set(self._names("ls-files", "-z", cwd=self.top / subfolder))
+        return self._names("ls-files", "-z", cwd=self.top / subfolder)
 
     def untracked(self) -> list[str]:
         """Ignored files too; a wholly ignored folder is one name."""
@@ -106,7 +107,7 @@ class Repository:
             facts, _, path = line.partition("\t")
             mode, kind, oid = facts.split()
             if kind == "blob" or submodules:
-                entries[path] = Entry(mode, oid)
+                entries[path] = Entry(sys.intern(mode), oid)
         return entries
 
     def unchanged(self, subfolder: str) -> dict[str, Entry]:

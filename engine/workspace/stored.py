@@ -4,7 +4,7 @@
     bases/TREE/files/       the whole tree; or, with `under`, only the files that differ from that base's
     bases/TREE/under        a symlink to the base that this one is a layer over
     bases/TREE/from-SOURCE  says that this host has that folder, and did not rebuild the base
-    latest/SOURCE           the last base that was taken from a folder or URL, for the next to share with
+    latest/SOURCE           notes on the last base of a folder or URL, for the next to share with
 
 A file that the last base has too is never written again: it is left to the layer below, or hard-linked.
 """
@@ -12,6 +12,7 @@ A file that the last base has too is never written again: it is left to the laye
 import hashlib
 import json
 import os
+import sys
 import tempfile
 import time
 from array import array
@@ -19,11 +20,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engine.causes import Cause
 from engine.core.frozen import digest
 from engine.errors import Halt
+from engine.files import secrets
 from engine.files.entries import Entry, File, folders_of, publish, read_file, remove, write_file
 from engine.files.locks import workspaces_locked
 from engine.files.secrets import is_fixture, is_secret
@@ -41,19 +43,35 @@ def bases_folder(home: Path) -> Path:
 
 class StoredBase:
     def __init__(self, folder: Path, under: "StoredBase | None") -> None:
-        index = json.loads((folder / "index.json").read_bytes())
         self.tree = folder.name
         self.under = under
         self._root = folder / "files"
-        self._own = {path: Entry(*entry) for path, entry in index["files"].items()}
-        self.entries: dict[str, Entry] = under.entries | self._own if under else self._own
         self.layers: tuple[Path, ...] = (*under.layers, self._root) if under else (self._root,)
         """The folders that make up the tree, from the bottom."""
-        self.rules = IgnoreRules(index["ignore"], index["subfolder"])
-        self.secret_fixtures: list[str] = index["secret_fixtures"]
+
+    @cached_property
+    def _index(self) -> dict[str, Any]:
+        index: dict[str, Any] = json.loads(self._root.with_name("index.json").read_bytes())
+        files = index["files"]
+        for path, (mode, oid) in files.items():  # In place, since it is large.
+            files[path] = Entry(sys.intern(mode), oid)
+        return index
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        own: dict[str, Entry] = self._index["files"]
+        return self.under.entries | own if self.under else own
+
+    @cached_property
+    def rules(self) -> IgnoreRules:
+        return IgnoreRules(self._index["ignore"], self._index["subfolder"])
+
+    @property
+    def secret_fixtures(self) -> list[str]:
+        return list(self._index["secret_fixtures"])
 
     def _holder(self, path: str) -> Path:
-        return self.under._holder(path) if self.under and path not in self._own else self._root
+        return self.under._holder(path) if self.under and path not in self._index["files"] else self._root
 
     def place(self, path: str) -> Path:
         """Where the file lies. Other bases may share it."""
@@ -136,13 +154,30 @@ class _Latest(NamedTuple):
 
 
 def latest_file(home: Path, source: str) -> Path:
-    return home / "workspace/latest" / digest(source)
+    # An upgrade may take more files for secrets, so it reads them all again.
+    return home / "workspace/latest" / digest(source, Path(secrets.__file__).read_bytes())
+
+
+def write_note(home: Path, name: str, tree: str, text: bytes) -> None:
+    """A note is about one base, and is collected with it."""
+    file = latest_file(home, name)
+    file.parent.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
+        draft.write(f"{tree}\n".encode() + text)
+    Path(draft.name).replace(file)
+
+
+def read_note(home: Path, name: str) -> tuple[StoredBase | None, bytes]:
+    with suppress(OSError, ValueError):
+        tree, _, text = latest_file(home, name).read_bytes().partition(b"\n")
+        return find_base(tree.decode(), home), text
+    return None, b""
 
 
 def _latest(home: Path, source: str) -> _Latest:
-    with suppress(OSError, ValueError):
-        tree, _, stamps = latest_file(home, source).read_bytes().partition(b"\n")
-        if tree and (base := find_base(tree.decode(), home)):
+    with suppress(ValueError):
+        base, stamps = read_note(home, source)
+        if base:
             return _Latest(base, dict(zip(sorted(base.entries), array("q", stamps), strict=True)))
     return _Latest(None, {})
 
@@ -153,12 +188,12 @@ def store_checkout(checkout: Checkout, home: Path) -> StoredBase:
         source, stamps = str(checkout.root), checkout.stamps
         last, seen = _latest(home, source)
         touched = [path for path, stamp in stamps.items() if not stamp or seen.get(path) != stamp]
-        touched += stamps.keys() & set(last.secret_fixtures if last else ()) - set(touched)
+        touched += stamps.keys() & set(last.secret_fixtures if last else ()).difference(touched)
         untouched = dict(last.entries) if last else {}
         for path in (*touched, *untouched.keys() - stamps.keys()):
             untouched.pop(path, None)
         base = _store(untouched, checkout.files(touched), checkout.rules, last, home)
-        _remember(base, stamps, latest_file(home, source))
+        _remember(base, stamps, home, source)
         return base
 
 
@@ -168,16 +203,13 @@ def store_base(files: Iterable[tuple[str, File]], rules: IgnoreRules, home: Path
         last, seen = _latest(home, source)
         base = _store({}, files, rules, last, home)
         same = last.entries.items() & base.entries.items() if last else ()
-        _remember(base, {path: seen[path] for path, _ in same}, latest_file(home, source))
+        _remember(base, {path: seen[path] for path, _ in same}, home, source)
         return base
 
 
-def _remember(base: StoredBase, stamps: Mapping[str, int], file: Path) -> None:
+def _remember(base: StoredBase, stamps: Mapping[str, int], home: Path, source: str) -> None:
     packed = array("q", [stamps.get(path, 0) for path in sorted(base.entries)])
-    file.parent.mkdir(exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-        draft.write(f"{base.tree}\n".encode() + packed.tobytes())
-    Path(draft.name).replace(file)
+    write_note(home, source, base.tree, packed.tobytes())
 
 
 def _store(
@@ -195,7 +227,7 @@ def _store(
         for path, file in files:
             entries[path] = entry = file.entry
             if shared.get(path) != entry:
-                write_file(root / path, file)
+                write_file(f"{root}/{path}", file)
                 written.add(path)
             if is_fixture(path) and is_secret(path, file.data):
                 fixtures.append(path)
@@ -205,9 +237,10 @@ def _store(
             return found
         if last:
             own, under = entries, last.under or last
-            differing = dict(entries.items() - under.entries.items())
+            changed = {path for path, _ in entries.items() ^ under.entries.items()}
+            differing = {path: entries[path] for path in changed if path in entries}
             # A layer could hide a file below it only along with the user's ignored files at that path.
-            if under.entries.keys() <= entries.keys() and len(differing) <= 1 + LAYER_SHARE * len(entries):
+            if len(changed) == len(differing) <= 1 + LAYER_SHARE * len(entries):
                 own, index = differing, _index(differing, fixtures, rules)
                 (folder / UNDER).symlink_to(f"../{under.tree}")
             last.link(own.keys() - written, root)

@@ -175,7 +175,7 @@ def benchmark(script, folder, **env):
             "--runs 1 --workers 1 --stored 3 --model-seconds 0",
             "| 3 |",
         ),
-        (block("performance.md", "snapshots"), "40 --rounds 1", "command / git status"),
+        (block("performance.md", "snapshots"), "40 --rounds 1", "command, CPU over"),
         (block("performance.md", "chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 code DONE |"),
         (block("performance.md", "benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
     ],

@@ -84,6 +84,16 @@ def test_whatever_was_taken_and_collected_before_a_base_is_its_tree(bench, monke
         assert {base: contents(bench.open(base=base)) for base in kept} == kept
 
 
+def test_an_untouched_tree_gives_a_later_run_all_that_another_home_needs(bench):
+    bench.commit({"a": "1"})
+    first = settled(bench, {"dirty": "2"}).base
+    bench.blobs.stored.clear()
+    assert bench.capture() == first
+    assert contents(bench.open(base=first, home=bench.user / "other")) == {"a": b"1", "dirty": b"2"}
+    bench.git("commit", "--quiet", "--allow-empty", "--message=Nothing")
+    assert bench.capture().head != first.head
+
+
 def test_a_change_that_keeps_size_and_date_is_seen(bench):
     settled(bench, {"x/a": "1", "y/a": "2", "b": "1"})
     dated = (bench.repo / "b").stat().st_mtime_ns
