@@ -160,9 +160,9 @@ class Case:
 
     def _write(self, commit: str, paths: Sequence[str], folder: Path) -> None:
         with TemporaryDirectory() as scratch:
-            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            index = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder)}
             git(self.clone, "read-tree", commit, env=index)
-            git(self.clone, "checkout-index", "-f", f"--prefix={folder}/", *paths, env=index)
+            git(self.clone, "checkout-index", "-f", *paths, env=index)
 
     def _leave_out(self) -> None:
         parent = f"{self.change.commit}^"
