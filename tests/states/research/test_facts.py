@@ -1,6 +1,7 @@
 """A report is true to its sources, and a memory stays so."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -208,7 +209,10 @@ def test_a_paraphrase_adds_a_source_and_with_the_same_quote_meets_no_other_concl
     def judge(request):
         if request.schema_name != "Comparison":
             return verifier()(request)
-        return {"pairs": [{"pair": n, "relation": "consistent" if n > 1 else "same"} for n in (1, 2, 3)]}
+        asked = re.findall(r"Pair (\d), earlier: (.*)", request.messages[-1].text)
+        return {
+            "pairs": [{"pair": n, "relation": "same" if old == MAPS else "consistent"} for n, old in asked]
+        }
 
     run = study(lab, quote, found(("a.md", quote, "The archive has 4,200 maps.")), RIGHT, verifier=judge)
     assert run.go().status == "done" and lab.memory.size() == 3
