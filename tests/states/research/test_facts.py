@@ -210,9 +210,8 @@ def test_a_paraphrase_adds_a_source_and_with_the_same_quote_meets_no_other_concl
         if request.schema_name != "Comparison":
             return verifier()(request)
         asked = re.findall(r"Pair (\d), earlier: (.*)", request.messages[-1].text)
-        return {
-            "pairs": [{"pair": n, "relation": "same" if old == MAPS else "consistent"} for n, old in asked]
-        }
+        said = [{"pair": int(n), "relation": "same" if old == MAPS else "consistent"} for n, old in asked]
+        return {"pairs": said}
 
     run = study(lab, quote, found(("a.md", quote, "The archive has 4,200 maps.")), RIGHT, verifier=judge)
     assert run.go().status == "done" and lab.memory.size() == 3
