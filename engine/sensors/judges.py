@@ -13,7 +13,7 @@ from engine.core.code.runners import scripts_behind
 from engine.core.snapshot import BASE, SnapshotId
 from engine.sensors import Context
 from engine.sensors.scope import text_of
-from engine.syntax.inline_tests import with_tests_of
+from engine.syntax.inline_tests import tests_in, with_tests_of
 from engine.syntax.mutants import has_behaviour
 
 Part = Literal["product", "test", "harness", "unsure", "unused"]
@@ -70,7 +70,8 @@ class Change:
         """Those that were there before, and have had more done to them than tests added."""
         for path in self.judges:
             before, after = self.texts[path]
-            before = self._inline.get(path, before)
+            if path in self._inline:
+                before, after = tests_in(path, self._inline[path]), tests_in(path, after or "")
             if before is not None and (after is None or not self._only_adds(path, before, after)):
                 yield path
 

@@ -1,6 +1,9 @@
 """Tests that live inside a product file: Rust's test items and doc tests, and Python's doctests."""
 
+import ast
 import re
+import textwrap
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +14,7 @@ from engine.syntax.languages import PYTHON, RUST, language_of
 from engine.syntax.source import Edit, Source, apply, field_text, is_docstring, is_rust_test, preamble, span
 
 Name = tuple[str, ...]
-_EXAMPLE = {"python": re.compile(">>>"), "rust": re.compile(r"```|~~~|^\s*//[/!] {5}\S", re.MULTILINE)}
+_COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]|/\*[*!]|\*(?!/))|\*/$", re.MULTILINE)
 
 
 class _Slot(NamedTuple):
@@ -34,11 +37,10 @@ def with_tests_of(path: str, product: str, tests: str) -> str:
     if language is not PYTHON and language is not RUST:
         return product
     ours, theirs = _slots(Source(product, language)), _slots(Source(tests, language))
-    example = _EXAMPLE[language.grammar]
     edits = []
     for name, slot in ours.items():
-        old, new = _text(slot), _text(theirs.get(name))
-        if old == new or (slot.is_doc and not example.search(old) and not example.search(new)):
+        new = _text(theirs.get(name))
+        if _text(slot) == new or _tests(slot) == _tests(theirs.get(name)):
             continue
         edits += [Edit(*span(node), "") for node in slot.nodes[1:]]
         if slot.nodes:
@@ -46,6 +48,42 @@ def with_tests_of(path: str, product: str, tests: str) -> str:
         else:
             edits.append(slot.at._replace(text=slot.at.text.replace("\0", new)))
     return apply(product, edits)
+
+
+def tests_in(path: str, text: str) -> str:
+    """Only the tests inside a file, for comparing versions line by line."""
+    language = language_of(path)
+    if language is not PYTHON and language is not RUST:
+        return ""
+    return "".join(map(_tests, _slots(Source(text, language)).values()))
+
+
+def _tests(slot: _Slot | None) -> str:
+    """Of documentation, only the examples: the prose around them tests nothing."""
+    if not (slot and slot.nodes and slot.is_doc):
+        return _text(slot)
+    examples = (_doctests if is_docstring(slot.nodes[0]) else _code_blocks)(_text(slot))
+    return "".join(f"| {line}\n" for example in examples for line in example.splitlines())
+
+
+def _doctests(literal: str) -> list[str]:
+    if ">>>" not in literal:
+        return []
+    import doctest  # It is slow to import, and seldom needed.
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of escapes that mean nothing.
+            examples = doctest.DocTestParser().get_examples(ast.literal_eval(literal))
+    except (SyntaxError, ValueError, TypeError):
+        return [literal]  # There is no telling where its examples end.
+    return [f">>> {each.source}{each.want}" for each in examples]
+
+
+def _code_blocks(comments: str) -> list[str]:
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().parse(textwrap.dedent(_COMMENT_MARKS.sub("", comments)))
+    return [f"```{each.info}\n{each.content}" for each in tokens if each.type in ("fence", "code_block")]
 
 
 def _text(slot: _Slot | None) -> str:

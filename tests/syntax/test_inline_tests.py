@@ -1,5 +1,6 @@
 import pytest
 
+from engine.syntax import inline_tests
 from engine.syntax.inline_tests import with_tests_of
 
 BASE = """\
@@ -55,10 +56,32 @@ def test_doctests_are_matched_by_the_qualified_name_of_their_owner():
 
 
 @pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("a.py", '"""A.\n\n>>> f()\n1\n"""', "1", "2"),
+        ("a.py", '"""A.\n\n>>> f()\n1\n"""', "f()", "f()  # doctest: +SKIP"),
+        ("a.py", '"""A.\n>>> f()\n1\n"""', "A.", "A.\\"),
+        ("a.py", '"""A.\n\n>>>f()\n1\n"""', "1", "2"),
+        ("a.rs", "/// ```rust\n/// f();\n/// ```\nfn f() {}", "rust", "ignore"),
+        ("a.rs", "//! A.\n//!\n//!     one();\n", "one", "two"),
+    ],
+)
+def test_whatever_changes_an_example_changes_the_tests(path, text, old, new):
+    assert inline_tests.tests_in(path, text) != inline_tests.tests_in(path, text.replace(old, new))
+
+
+@pytest.mark.parametrize(
     ("path", "product", "tests"),
     [
         ("a.rs", "/// A.\nfn f() {}", "/// B.\nfn f() {}"),
         ("a.rs", HEAD, HEAD),
+        ("a.rs", "/// A.\n/// ```\n/// f();\n/// ```\nfn f() {}", "/// B.\n///\n///     f();\nfn f() {}"),
+        (
+            "a.rs",
+            "/**\n * A.\n * ```\n * f();\n * ```\n */\nfn f() {}",
+            "/// ```\n/// f();\n/// ```\nfn f() {}",
+        ),
+        ("a.py", '"""Old \\d.\n\n>>> 1\n1\n"""', '"""New.\n\n    >>> 1\n    1\n\nMore."""'),
         ("a.py", "", ""),
         ("a.go", "a", "b"),
     ],

@@ -80,3 +80,12 @@ def test_nothing_is_held_against_someone_elses_code_without_a_reproduction(revie
     gap = accused("There is no test.", "test_gap", path="names.py", quote="def initials")
     run = review(FIXED, critic=[{"answer": [gap]}], verifier=[])
     assert (issues(run), len(run.watchlist)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("examples", "altered"), [(">>> 1\n1", []), (">>> 1\n1\n>>> 2\n2", []), (">>> 1\n2", ["names.py"])]
+)
+def test_the_prose_around_a_doctest_is_no_test(review, examples, altered):
+    before, after = f'"""Old words.\n\n>>> 1\n1\n"""\n{CODE}', f'"""New words.\n\n{examples}\n"""\n{CODE}'
+    run = review({"names.py": after}, {"names.py": before}, "true")
+    assert [each.path for each in run.proof.changed_tests] == altered
