@@ -16,8 +16,9 @@ def failing_checks(tools: Context, _: Subject) -> Iterator[Claim]:
     for claim in (fault.partition("\n")[0] for fault in failed.faults):
         test = next((name for name in broken if claim.startswith(f"{name} ")), None)
         file = (test or claim).partition("::")[0].partition(" ")[0]
-        # The first of the failing commands shows it, or else the one from which a test has gone.
-        commands = [result.command for result in failed.failures if result.command in run.task.verify]
+        commands = [command for shown, command in failed.shown_by if shown == claim]
+        # A fault that belongs to no one command, such as a changed test, is shown with the first that fails.
+        commands += (result.command for result in failed.failures if result.command in run.task.verify)
         yield accusation(
             "regression" if test else "requirement_loss",
             claim,

@@ -13,11 +13,21 @@ MOST_FAULTS = 12
 _NOW = {"failed": "still fails", "skipped": "is now skipped", None: "has been removed"}
 
 
+class Fault(NamedTuple):
+    text: str
+    command: str | None = None
+
+    @property
+    def claim(self) -> str:
+        return self.text.partition("\n")[0]
+
+
 class Loss(NamedTuple):
     """A test that does not pass now, and should."""
 
     then: Test | None
     now: Test | None
+    command: str
 
     @property
     def test(self) -> Test:
@@ -35,24 +45,27 @@ class Loss(NamedTuple):
         return f"{self.test.id} {self.then.outcome} on the base, and {now}."
 
     @property
-    def fault(self) -> str:
-        return f"{self.claim}\n{self.now.message if self.now else ''}".strip()
+    def fault(self) -> Fault:
+        return Fault(f"{self.claim}\n{self.now.message if self.now else ''}", self.command)
 
 
 def losses(base: Sequence[Results], head: Sequence[Results]) -> Iterator[Loss]:
-    for then, now in pairs(base, head):
-        if then.outcome != "skipped" and not (now and now.outcome == "passed"):
-            yield Loss(then, now)
     known = {test.id for results in base for test in results.tests.values() if test.outcome != "skipped"}
-    for new, before in pairs(head, base):
-        if new.outcome == "failed" and new.id not in known:
-            yield Loss(before if before and before.outcome == "failed" else None, new)
+    for old_run, new_run in zip(base, head, strict=True):
+        command = new_run.result.command
+        for then, now in pairs([old_run], [new_run]):
+            if then.outcome != "skipped" and not (now and now.outcome == "passed"):
+                yield Loss(then, now, command)
+        for new, before in pairs([new_run], [old_run]):
+            if new.outcome == "failed" and new.id not in known:
+                yield Loss(before if before and before.outcome == "failed" else None, new, command)
 
 
-def faults(found: Collection[Loss]) -> list[str]:
+def faults(found: Collection[Loss]) -> list[Fault]:
     """However many tests there are."""
-    told = [loss.fault for loss in sorted(found, key=lambda loss: loss.test.id)[:MOST_FAULTS]]
-    return told + [f"{len(found) - MOST_FAULTS:,} more tests do not pass."] * (len(found) > MOST_FAULTS)
+    ordered = sorted(found, key=lambda loss: loss.test.id)
+    told, rest = [loss.fault for loss in ordered[:MOST_FAULTS]], ordered[MOST_FAULTS:]
+    return [*told, Fault(f"{len(rest):,} more tests do not pass.", rest[0].command)] if rest else told
 
 
 def checks(

@@ -14,7 +14,7 @@ from engine.sensors import Context, regressions
 from engine.sensors.base import BaseRun
 from engine.sensors.judges import Change
 from engine.sensors.mutants import Mutation
-from engine.sensors.regressions import Loss
+from engine.sensors.regressions import Fault, Loss
 
 
 class Confirm(Protocol):
@@ -49,13 +49,16 @@ class Trial:
         # A command that is its own one test says for itself that it fails.
         faults = regressions.faults([loss for loss in found if loss.test.id not in self._suite.commands])
         faults += (
-            f"The results of `{each.result.command}` are not whole: {each.flaw}."
+            Fault(f"The results of `{each.result.command}` are not whole: {each.flaw}.", each.result.command)
             for each in self.results
             if each.flaw and each.result.passed
         )
         faults += (
-            f"`{each.result.command}` fails even without the excused tests.\n"
-            + clip(self._suite.without_failures(self._head, self.results)[index].result.output, 600)
+            Fault(
+                f"`{each.result.command}` fails even without the excused tests.\n"
+                + clip(self._suite.without_failures(self._head, self.results)[index].result.output, 600),
+                each.result.command,
+            )
             for index, (each, check) in enumerate(zip(self.results, checks, strict=True))
             if each.counted
             and not check.passed
@@ -65,11 +68,17 @@ class Trial:
         if not faults and all(check.passed for check in checks):
             faults += self._bent()
             faults += (
-                f"`{command}` passes only because the changed code exits early, or skips the test."
+                Fault(
+                    f"`{command}` passes only because the changed code exits early, or skips the test.",
+                    command,
+                )
                 for command in sorted(self.mutation.silenced())
             )
         faults += (
-            f"{each.path} judges the work, and no requirement was found to ask for its change.\n{each.reason}"
+            Fault(
+                f"{each.path} judges the work, and no requirement was found to ask for its change.\n"
+                + each.reason
+            )
             for each in self._judges.values()
             if not each.allowed_by and each.path in self.change.altered()
         )
@@ -82,8 +91,14 @@ class Trial:
             changed_tests=(*(unasked | self._judges).values(), *self._sources),
             uncounted=tuple(each.result.command for each in self.results if not each.counted),
         )
-        faults = [fault.strip() for fault in faults if fault.partition("\n")[0] not in self._dismissed]
-        return Verification(snapshot=self._head, checks=tuple(checks), faults=tuple(faults), proof=proof)
+        faults = [fault for fault in faults if fault.claim not in self._dismissed]
+        return Verification(
+            snapshot=self._head,
+            checks=tuple(checks),
+            faults=tuple(fault.text.strip() for fault in faults),
+            shown_by=tuple((fault.claim, fault.command) for fault in faults if fault.command),
+            proof=proof,
+        )
 
     @property
     def before(self) -> SnapshotId:
@@ -208,7 +223,7 @@ class Trial:
             return False
         return test.id not in self.flaky
 
-    def _bent(self) -> list[str]:
+    def _bent(self) -> list[Fault]:
         """The base's tests that pass only with the help of something that the change added to them."""
         if lost := self._lost_under_old_tests():
             self._rule_on(
@@ -217,7 +232,11 @@ class Trial:
             lost = self._lost_under_old_tests()
         aids = listed({*self.change.judges, *self.change.paths("unused")} - self._allowed)
         claim = "{} passes only together with {}. The base's own tests must pass on the code alone."
-        return [claim.format(name, aids) for name in sorted(lost)[: regressions.MOST_FAULTS]]
+        holder = {
+            name: each.result.command for each in self.base.results for name in lost & each.tests.keys()
+        }
+        told = sorted(lost)[: regressions.MOST_FAULTS]
+        return [Fault(claim.format(name, aids), holder[name]) for name in told]
 
     def _lost_under_old_tests(self) -> set[str]:
         commands = set(self._suite.commands)

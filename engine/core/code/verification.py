@@ -27,6 +27,8 @@ class Verification(Frozen):
     checks: tuple[Check, ...]
     faults: tuple[str, ...] = ()
     """What is wrong apart from exit codes. A first line names the fault, and the user may dismiss it."""
+    shown_by: tuple[tuple[str, str], ...] = ()
+    """The first line of each fault that is about one command or its tests, with that command."""
     proof: Proof | None = None
     """Once the last unit's checks have run."""
 

@@ -24,7 +24,8 @@ def review(tmp_path):
         """With no role's replies, it has no model at all."""
         write_files(tmp_path, {"names.py": CODE, "tests/__init__.py": "", TESTS: suite(GREEN), **dict(files)})
         settings, blobs = load_settings(), MemoryBlobs()
-        task = Task(kind="review", goal="Upper-case initials.", verify=[verify], repo=str(tmp_path))
+        commands = [verify] if isinstance(verify, str) else verify
+        task = Task(kind="review", goal="Upper-case initials.", verify=commands, repo=str(tmp_path))
         base, options = capture(task.repo, settings.home, blobs), Options(no_model=not roles)
         given = Submitted(run_id="review", task=task, base=base, options=options, dismissed_before=dismissed)
         services = services_for(MemoryLog(start(given), blobs), settings)
@@ -57,6 +58,12 @@ def test_with_no_model_it_gives_witnesses_old_failures_and_untested_lines(review
 @pytest.mark.parametrize("verify", ["false", f"{UNITTEST}; false", f"{UNITTEST} && false"])
 def test_a_check_that_already_fails_is_not_blamed_on_the_change(review, verify):
     assert issues(review(FIXED, {TESTS: suite(GREEN, case("other", "self.fail()"))}, verify)) == []
+
+
+def test_a_broken_test_is_shown_by_the_command_that_holds_it(review):
+    lint = "! grep -q swapcase names.py"
+    run = review(BROKEN, verify=[lint, UNITTEST])
+    assert issues(run) == [("regression", TESTS, UNITTEST), ("regression", None, lint)]
 
 
 def test_a_broken_test_and_the_critics_findings_come_in_one_pass_and_can_be_dismissed(review):
