@@ -35,9 +35,14 @@ def title(review: Reviewed) -> str:
     return f"Review of {subject} against `{review.base}`"
 
 
-def headline(run: Run, review: Review) -> tuple[str, Tone]:
+def headline(run: Run, review: Review, dismissed: Sequence[Problem] = ()) -> tuple[str, Tone]:
+    """`dismissed` are those that the user has set aside since the review ended."""
     if review.verdict == "problems":
-        return f"{words.count(len(review.problems), 'problem')} found.", "bad"
+        left = sum(problem not in dismissed for problem in review.problems)
+        if not left:
+            return "No problem is left open.", "good"
+        state = "found" if left == len(review.problems) else "left open"
+        return f"{words.count(left, 'problem')} {state}.", "bad"
     if review.verdict == "passed":
         return "No problem found" + " in what was checked" * bool(review.not_checked) + ".", "good"
     reason = run.reason.strip().partition("\n")[0]

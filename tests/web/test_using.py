@@ -161,9 +161,11 @@ def test_a_plan_is_corrected_and_approved_and_the_live_run_is_steered(site, tab,
 def test_a_review_s_finding_is_dismissed(site, tab, tmp_path):
     site.open(scene := support.reviewed(tmp_path))
     [problem] = site.client.show("last").review.problems
+    tab.find("#outcome .bad .lead", "1 problem found.")
     tab.find("#review button", "Dismiss").click()
     assert problem.claim.replace("`", "") in tab.find("#review .point", "dismissed").text
     assert not tab.all("#review button") and tab.all("#outcome", "You have dismissed 1.")
+    assert tab.find("#outcome .good .lead").text == "No problem is left open."
     assert problem.id in own_list(repository_around(scene.run.base.path), scene.settings.home).read_text()
 
 
