@@ -53,6 +53,7 @@ class Client:
         """`env` is laid over the process's environment, for the settings and for embedded workers."""
         self._env = {**os.environ, **(env or {})}
         self.settings = load_settings(self._env)
+        self._log_start: int | None = None
         recover_checkouts(self.settings.home)
 
     def __enter__(self) -> Self:
@@ -359,7 +360,8 @@ class Client:
                 last_served = time.monotonic()
             elif time.monotonic() - last_served > _UNSERVED_SECONDS:
                 raise EngineError(
-                    f"Run {run_id} has no workers left. `engine resume {run_id}` brings new ones."
+                    f"Run {run_id} has no workers left. {pools.last_words(self.settings, self._log_start)}\n"
+                    f"`engine resume {run_id}` brings new ones."
                 )
             if not entries:
                 yield None, run
@@ -393,7 +395,7 @@ class Client:
         if self.settings.redis_url:
             return keys.SHARED_QUEUE
         queue = keys.new_queue()
-        pools.start(self.settings, queue, min(runs, MOST_WORKERS), self._env)
+        self._log_start = pools.start(self.settings, queue, min(runs, MOST_WORKERS), self._env)
         return queue
 
 

@@ -1,5 +1,6 @@
 """Starts a pool's workers, and replaces any that dies. It never talks to Redis, so nothing holds it up."""
 
+import faulthandler
 import gc
 import json
 import logging
@@ -24,6 +25,10 @@ GRACE_SECONDS = 15
 """How long workers get to hand their runs back before they are killed."""
 RESPITE_SECONDS = 0.5
 """The least time between two starts in one place, so that a worker which cannot start does not spin."""
+FALSE_STARTS = 6
+"""After so many in a row, a private pool gives a place up. A run that kills its workers is blocked sooner."""
+STARTED_SECONDS = 60
+"""A worker that has lived this long has made no false start."""
 
 _LEFT_EARLY = 75
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -36,6 +41,7 @@ class _Place(NamedTuple):
 
     name: str = ""
     since: float = -RESPITE_SECONDS
+    false_starts: int = 0
 
 
 class Supervisor:
@@ -92,9 +98,14 @@ class Supervisor:
                 _log.warning(
                     "Worker %d %s.", pid, f"got signal {-code}" if code < 0 else f"exited with {code}"
                 )
+            # SIGKILL comes from outside, and says nothing of how the next worker will fare.
+            false_start = code != -signal.SIGKILL and time.monotonic() - place.since < STARTED_SECONDS
+            place = place._replace(false_starts=place.false_starts + 1 if false_start else 0)
             # A private pool's worker leaves of its own accord when the queue is finished.
-            if code or self._pool.shared:
+            if self._pool.shared or (code and place.false_starts < FALSE_STARTS):
                 self._vacant.append(place)
+            elif code:
+                _log.error("%d workers in a row ended soon after their start.", FALSE_STARTS)
 
     def _fill(self, vacant: _Place) -> None:
         name = os.urandom(8).hex()
@@ -102,7 +113,7 @@ class Supervisor:
         try:
             pid = self._start(name, vacant.name)
             self._vacant.remove(vacant)
-            self._workers[pid] = _Place(name, time.monotonic())
+            self._workers[pid] = vacant._replace(name=name, since=time.monotonic())
         except OSError as error:
             _log.warning("Cannot start a worker: %s.", error.strerror)
         finally:
@@ -171,6 +182,7 @@ def _work_to_fork(pool: Pool, count: int) -> Work | None:
 
 
 def start_logging() -> None:
+    faulthandler.enable(2)  # A compiled library that crashes says nothing of its own.
     logging.basicConfig(format="%(asctime)s [%(process)d] %(message)s", level=logging.WARNING)
     logging.getLogger("workers").setLevel(logging.INFO)
     logging.raiseExceptions = False  # The log may be on the very disk that is full.

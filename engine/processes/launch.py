@@ -15,11 +15,12 @@ def command(role: str, *arguments: object) -> list[str]:
     return [sys.executable, "-P", str(_LAUNCHER), role, *map(str, arguments)]
 
 
-def detach(command: Sequence[str], log: Path, *, keep: Sequence[int], env: Mapping[str, str]) -> None:
-    """Start a process that outlives this one and its terminal."""
+def detach(command: Sequence[str], log: Path, *, keep: Sequence[int], env: Mapping[str, str]) -> int:
+    """Start a process that outlives this one and its terminal. Returns where its part of the log begins."""
     if log.exists() and log.stat().st_size > LOG_BYTES:
         log.replace(log.with_suffix(".old"))
     with log.open("ab") as output:
+        start = output.tell()
         process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -31,3 +32,4 @@ def detach(command: Sequence[str], log: Path, *, keep: Sequence[int], env: Mappi
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()  # A long-lived caller collects no zombies.
+    return start

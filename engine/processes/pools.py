@@ -18,23 +18,35 @@ if TYPE_CHECKING:
     from engine.settings import Settings
 
 STOP_SECONDS = 30
+LAST_LINES = 12
+
+_LOGS, _LOG = "logs", "workers.log"
 
 
-def start(settings: "Settings", queue: str, count: int, env: Mapping[str, str] | None = None) -> None:
-    """Give one submission its own workers, and return at once.
+def start(settings: "Settings", queue: str, count: int, env: Mapping[str, str] | None = None) -> int:
+    """Give one submission its own workers, and return at once with the place in the log where they begin.
 
     They wait for the first run as long as this process lives, and leave when no run on `queue` is live.
     """
     try:
         lock = locks.create(settings.home, queue)
         try:
-            log = private_folder(settings.home, "logs") / "workers.log"
+            log = private_folder(settings.home, _LOGS) / _LOG
             command = _supervisor(queue, count, lock, allow_unsandboxed=True)
-            launch.detach(command, log, keep=[lock], env=_environment(settings, env))
+            return launch.detach(command, log, keep=[lock], env=_environment(settings, env))
         finally:
             os.close(lock)
     except OSError as error:
         raise unwritable(settings.home, error) from error
+
+
+def last_words(settings: "Settings", since: int | None) -> str:
+    """For an error about workers that are gone. `since` is what `start` returned, if it was called here."""
+    log, lines = settings.home / _LOGS / _LOG, []
+    if since is not None:
+        with suppress(OSError):
+            lines = log.read_bytes()[since:].decode(errors="replace").splitlines()[-LAST_LINES:]
+    return "\n  ".join([f"Their log, {log}, ends:", *lines]) if lines else f"Their log is {log}."
 
 
 def dismiss(settings: "Settings", queue: str) -> None:

@@ -6,11 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
 from benchmarks import chaos, workload
-from engine import Client
+from engine import Client, EngineError
 from engine.store import keys
 from tests.store.support import outside_server, pids, processes, until, waiting
 
@@ -117,6 +118,26 @@ def test_terminated_workers_are_replaced_and_carry_on_without_their_supervisor(s
     assert all(map(site.client.store.served, runs))
     site.client.stop()
     until(lambda: not processes(site.home))
+
+
+BROKEN_INSTALL = """
+import sys
+from workers import supervisor
+supervisor.RESPITE_SECONDS = 0
+sys.modules["workers.job"] = None
+"""
+
+
+@pytest.mark.parametrize("runs", [1, 2])  # A lone worker imports for itself. For several, their pool does.
+def test_workers_that_cannot_start_end_the_wait_with_their_cause(site, monkeypatch, runs):
+    monkeypatch.setattr("engine.api._UNSERVED_SECONDS", 0)
+    (site.folder / "sitecustomize.py").write_text(BROKEN_INSTALL)
+    client = Client(site.env | {"PYTHONPATH": str(site.folder)})
+    run_id, *_ = client.submit(*map(site.task, range(runs)))
+    with pytest.raises(
+        EngineError, match=r"(?s)no workers left.*ModuleNotFoundError.*workers\.job.*engine resume"
+    ):
+        client.wait(run_id, 60)
 
 
 AS_ON_MACOS = """
