@@ -79,6 +79,8 @@ def export(
 @command("import")
 def import_(file: Annotated[Path, typer.Argument(help="A file from `engine export`.")]) -> None:
     """Add the runs and memories in an exported file."""
+    from engine.present import words
+    from engine.research.memory import Memory
     from engine.research.transfer import Saved, restore
     from engine.store.archive import import_runs
 
@@ -90,6 +92,9 @@ def import_(file: Annotated[Path, typer.Argument(help="A file from `engine expor
         name = restore(store.redis, copy)
         apart = f" as {name}, because the one here has another history" * (name != copy.name)
         say(f"Imported memory {copy.name}{apart}.")
+        if foreign := Memory(store.redis, name).foreign():
+            cited = words.count(len(foreign), "source")
+            say(f"It cites {cited} that will not be read unless a run on it names them in `sources`.")
 
 
 @command()

@@ -5,6 +5,7 @@ engine:memory:NAME:conclusions      C1, C2… -> the conclusion with its history
 engine:memory:NAME:wordings         a current conclusion's wording -> its id
 engine:memory:NAME:term:TERM        the current conclusions that have the term, shortest first
 engine:memory:NAME:runs             run id -> what that run changed
+engine:memory:NAME:foreign          the sources that only an import has named, which are not to be read
 engine:memory:NAME:signs:MODEL:N    the N signs of each conclusion's embedding; a cache
 """
 
@@ -102,6 +103,15 @@ class Memory:
         done = Remembered.model_validate_json(row) if row else Remembered(memory=self.name)
         return self.many(list(dict.fromkeys((*done.added, *done.confirmed, *done.upheld))))
 
+    def foreign(self) -> set[str]:
+        """The origins that came with an import. Anyone may have written that, so its word opens nothing."""
+        return {row.decode() for row in self.call(lambda redis: redis.smembers(self.key("foreign")))}
+
+    def trust(self, origins: Sequence[str]) -> None:
+        """The user has named these sources here."""
+        if origins:
+            self.call(lambda redis: redis.srem(self.key("foreign"), *origins))
+
     def learn(
         self,
         run_id: str,
@@ -152,6 +162,8 @@ class Memory:
             for old, new in zip_longest(here, copy):
                 edit.adopt(old, new)
             edit.write()
+            if foreign := _new_origins(here, copy):
+                edit.pipe.sadd(self.key("foreign"), *foreign)
             for run_id, done in runs.items():
                 edit.pipe.hsetnx(self.key("runs"), run_id, done.but(memory=self.name).model_dump_json())
             edit.pipe.sadd(_NAMES, self.name)
@@ -260,6 +272,17 @@ def _leads_to(earlier: Sequence[Conclusion], later: Sequence[Conclusion]) -> boo
         == new.but(changes=new.changes[: len(old.changes)], supersedes=new.supersedes[: len(old.supersedes)])
         for old, new in zip(earlier, later, strict=False)
     )
+
+
+def _new_origins(here: Sequence[Conclusion], copy: Sequence[Conclusion]) -> set[str]:
+    """With those that were only found here, and that the copy says a user named."""
+
+    def cited(conclusions: Sequence[Conclusion]) -> set[tuple[str, bool]]:
+        changes = (change.statement for each in conclusions for change in each.changes)
+        return {(said.origin, said.found) for said in (*conclusions, *changes) if said}
+
+    known = cited(here)
+    return {origin for origin, _ in cited(copy) - known if (origin, False) not in known}
 
 
 def _parsed(row: bytes) -> Conclusion:

@@ -21,6 +21,8 @@ from engine.settings import Settings
 
 Freshness = Literal["stands", "unknown", "stale"]
 
+FOREIGN = "only an import names it, so it is not read until a run on this memory has it in `sources`"
+
 
 class Checked(NamedTuple):
     id: str
@@ -55,10 +57,12 @@ def check_memory(memory: Memory, settings: Settings) -> list[Checked]:
             by_origin[said.origin].append((conclusion.id, said))
     seen: dict[str, list[tuple[Freshness, str]]] = defaultdict(list)
     limits = Limits(Budget().fetch_seconds, Budget().source_megabytes)
+    foreign = memory.foreign()
     for origin, quoted in by_origin.items():
         blobs = MemoryBlobs()
         typed = not sources.is_url(origin) or not all(said.found for _, said in quoted)
-        page = sources.read(sources.Place(origin, origin), limits, settings, blobs, typed=typed)
+        place = sources.Place(origin, origin, FOREIGN if origin in foreign else None)
+        page = sources.read(place, limits, settings, blobs, typed=typed)
         library = Library([page] if isinstance(page, Source) else [], blobs)
         why = page.reason if isinstance(page, Unread) else "the quote is gone"
         for name, said in quoted:

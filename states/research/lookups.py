@@ -47,7 +47,7 @@ class Related(Frozen):
 
 
 def read_sources(tools: Tools) -> SourcesRead:
-    """The next of the task's sources. Reading changes nothing, so a step that is killed just reads again."""
+    """The next of the task's sources. Reading twice does no harm, so a killed step just reads again."""
     research, settings = tools.run.research, tools.services.settings
     done = {each.name for each in research.sources} | {each.name for each in research.unread}
     due = [place for place in sources.places(tools.run.task.sources) if place.name not in done]
@@ -65,6 +65,7 @@ def read_sources(tools: Tools) -> SourcesRead:
         causes = " ".join(f"{each.name}: {each.reason}." for each in unread[:5])
         remedy = f"Give the task `sources`, or set `search` in {settings.file}."
         raise Halt(Cause.NOTHING_TO_READ, why=causes or remedy)
+    memory_of(tools).trust([source.origin for source in read])
     return SourcesRead(
         sources=tuple(read), unread=tuple(unread), complete=len(read) + len(unread) == len(due)
     )
@@ -106,12 +107,12 @@ def fetch_page(tools: Tools, url: str) -> Source | Unread:
 
 def add_sources_of(tools: Tools, library: Library, statements: Iterable[Statement]) -> None:
     """Read the sources of remembered quotes that the task does not name. One out of reach is left out."""
-    tried = {each.origin for each in tools.run.research.unread}
+    shut = {each.origin for each in tools.run.research.unread} | memory_of(tools).foreign()
     for origin, name in {each.origin: each.source for each in statements}.items():
-        # A memory may have been imported, so its word opens no hidden file and no private address.
+        # An earlier task's leave to read a hidden file or a private address is not this one's.
         local = not sources.is_url(origin)
         hidden = local and any(part.startswith(".") for part in PurePath(origin).parts)
-        if hidden or origin in tried or any(source.origin == origin for source in library.sources):
+        if hidden or origin in shut or any(source.origin == origin for source in library.sources):
             continue
         page = _read(tools, sources.Place(origin if library.named(name) else name, origin), typed=local)
         if isinstance(page, Source):

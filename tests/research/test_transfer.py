@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import engine
 from engine.cli.app import app
+from engine.core.research.conclusions import Lesson, Statement
 from engine.errors import InputError
 from engine.research.memory import Memory, names
 from engine.research.recall import recall
@@ -40,7 +41,8 @@ def homes():
 def held(memory):
     redis = memory.link.redis
     read = {b"hash": redis.hgetall, b"set": redis.smembers, b"zset": lambda key: redis.zrange(key, 0, -1)}
-    return {key: read[redis.type(key)](key) for key in redis.keys("engine:memor*")}
+    keys = set(redis.keys("engine:memor*")) - {memory.key("foreign").encode()}
+    return {key: read[redis.type(key)](key) for key in keys}
 
 
 def test_a_memory_arrives_whole_and_a_later_export_brings_it_up_to_date(homes, carry):
@@ -80,3 +82,21 @@ def test_only_a_named_memory_is_exported_and_a_damaged_one_stores_nothing(homes,
     assert not held(there)
     carry(here, there, "--memory", "m")
     assert names(there.link.redis) == ["m"]
+
+
+def test_an_import_makes_foreign_only_what_it_adds_to_the_sources_named_here(homes, carry):
+    def cite(memory, run, **found):
+        said = (
+            Statement(claim=run + at, source=at, origin=at, quote=run, found=how) for at, how in found.items()
+        )
+        memory.learn(run, [Lesson(statement=each) for each in said])
+
+    here, there = homes
+    cite(here, "b", named=False, found=True, promoted=True)
+    assert "It cites 4 sources that will not be read" in carry(here, there)
+    cite(there, "c", named=True, found=True, promoted=False, new=True)
+    carry(there, here)
+    assert here.foreign() == {"promoted", "new"}
+    here.trust(["new"])
+    carry(there, here)
+    assert here.foreign() == {"promoted"}

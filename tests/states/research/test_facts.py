@@ -8,15 +8,16 @@ import pytest
 from typer.testing import CliRunner
 
 from engine.core.research.conclusions import Lesson, Statement
-from engine.core.research.events import ResearchEvent
+from engine.core.research.events import ConclusionsRechecked, LookedUp, ResearchEvent
 from engine.follow_up import what_stands
 from engine.present.dossier import Dossier
 from engine.present.research import told
 from engine.research.report import report_text
-from engine.research.staleness import check_memory
+from engine.research.staleness import FOREIGN, check_memory
+from engine.research.transfer import restore, saved
 from engine.settings import load_settings
 from tests.support.bench import write_files
-from tests.support.research import PASS, Study, found, report, rework, site, verifier, weighed
+from tests.support.research import PASS, Lab, Study, found, report, rework, site, verifier, weighed
 
 MAPS = "The archive holds 4,200 maps."
 MORE = "The archive holds 5,000 maps."
@@ -224,6 +225,27 @@ def test_another_fact_from_a_known_quote_is_remembered_too(lab):
     executor = found(("a.md", LOANS, "The archive has globes.")), report("It has globes [E1].")
     assert study(lab, LOANS, *executor, verifier=verifier(otherwise="consistent")).go().status == "done"
     assert lab.memory.size() == 2
+
+
+def test_a_source_that_only_an_import_names_is_not_read_until_a_task_names_it(lab, tmp_path):
+    def checked():
+        return [each[1::2] for each in check_memory(lab.memory, load_settings())][:2]
+
+    private, other = write_files(tmp_path, {"private.md": LOANS}) / "private.md", Lab(tmp_path)
+    with site({"/a": HOURS.encode()}) as server:
+        remember(other, private, LOANS)
+        remember(other, url := f"{server.url}/a", HOURS, run="2")
+        restore(lab.store.redis, saved(other.memory))
+        assert checked() == [("unknown", f"{origin}: {FOREIGN}") for origin in (private, url)]
+
+        run = study(lab, MAPS, found(("a.md", MAPS)), RIGHT)
+        assert run.go().status == "done"
+        assert set(run.events(ConclusionsRechecked)[0].unknown) == {"C1", "C2"}
+        assert "fetch" not in [each.kind for each in run.events(LookedUp)]
+
+        naming = lab.study({}, [], task={"sources": [str(private)]})
+        naming.go(until=lambda run: run.research.sources)
+        assert [status for status, _ in checked()] == ["stands", "unknown"] and not server.requests
 
 
 def test_memory_check_tells_stale_from_unknown(lab, tmp_path, monkeypatch):
