@@ -57,7 +57,7 @@ class JobRunner:
     def serve(self, run_id: str, job_id: str) -> None:
         if not (run := self._recall(run_id)):
             return
-        log = LeasedLog(self.store.link, run, holder=self.name, slice_seconds=SLICE_SECONDS)
+        log = LeasedLog(self.store.link.pinned, run, holder=self.name, slice_seconds=SLICE_SECONDS)
         if self.closing or not log.acquire(LEASE_SECONDS, queue=self.pool.queue, job_id=job_id):
             return
         self.held = log

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -46,6 +46,13 @@ class Link:
         self.try_again: Callable[[Unavailable, float], bool] = _while_restarting
         """Asked after each failure, with the seconds since the call began."""
         self._settings = redis.connection_pool.connection_kwargs
+
+    @cached_property
+    def pinned(self) -> "Link":
+        """The same on a connection of its own, which saves each commit the pool's checks."""
+        link = Link(self.call(self.redis.client), diagnose=self.diagnose)
+        link.try_again = lambda trouble, seconds: self.try_again(trouble, seconds)
+        return link
 
     def channel(self, queue: str) -> str:
         """Where a queue's workers listen. Redis shares channels between its databases."""

@@ -1,6 +1,7 @@
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from redis import ConnectionError
@@ -234,3 +235,15 @@ def test_a_store_of_a_newer_format_is_never_written_to(store):
     with pytest.raises(EngineError, match="newer Probe Engine: its format is 2"):
         submit(Store(store.redis))
     assert store.redis.keys() == [b"engine:format"]
+
+
+def test_a_pinned_connection_is_shared_by_threads_and_comes_back_when_it_is_cut(real_store):
+    real_store.redis.flushall()
+    pinned = real_store.link.pinned
+    first = pinned.redis.client_id()
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(pinned.redis.echo, range(200))) == [b"%d" % n for n in range(200)]
+    assert real_store.link.pinned.redis.client_id() == first
+    real_store.redis.client_kill_filter(_id=first)
+    assert pinned.command("open") == b"ok"
+    assert pinned.redis.client_id() != first
