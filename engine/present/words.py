@@ -76,7 +76,7 @@ def pasteable(command: str) -> str:
     if "\n" not in (command := command.strip()):
         return command
     escaped = command.replace("\\", "\\\\").replace("\n", "\\n")
-    return f'sh -c "$(printf %b {shlex.quote(escaped)})"'
+    return f'bash -c "$(printf %b {shlex.quote(escaped)})"'
 
 
 def last_lines(printed: str, last: int | None) -> str:

@@ -89,6 +89,6 @@ def test_a_fingerprint_survives_rewording_but_not_another_place():
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_a_script_is_shown_as_one_line_that_does_the_same(shell):
-    command = pasteable("python3 - <<'END'\nif True:\n    print('a\\tb', \"$HOME 100%\")\nEND")
+    command = pasteable("[[ 1 ]] && python3 - <<'END'\nif True:\n    print('a\\tb', \"$HOME 100%\")\nEND")
     assert "\n" not in command
     assert subprocess.check_output([shell, "-c", command], text=True) == "a\tb $HOME 100%\n"
