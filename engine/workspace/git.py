@@ -111,13 +111,19 @@ class Repository:
         return entries
 
     def unchanged(self, subfolder: str) -> dict[str, Entry]:
-        """The index's entries whose files the user has not changed since."""
+        """The index's entries whose files the user has not changed since, or has left out of the checkout."""
         # To compare a file, git would run whichever of the user's filters the tree's attributes name.
         settings = self._names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
         inert = [word for name in settings for word in ("-c", f"{name}=")]
         changed = set(self._names(*inert, "ls-files", "-z", "--modified", cwd=self.top / subfolder))
-        rows = (row.partition("\t") for row in self._names("ls-files", "-z", "-s", cwd=self.top / subfolder))
-        return {path: Entry(*facts.split()[:2]) for facts, _, path in rows if path not in changed}
+        folder, entries = self.top / subfolder, {}
+        for row in self._names("ls-files", "-z", "-s", "-v", cwd=folder):
+            facts, _, path = row.partition("\t")
+            tag, mode, oid, _ = facts.split()
+            # Git does not look at a file that is marked skip-worktree or assume-unchanged.
+            if path not in changed and (tag == "H" or not (folder / path).exists()):
+                entries[path] = Entry(mode, oid)
+        return entries
 
     def files(self, entries: Mapping[str, Entry]) -> dict[str, File]:
         """As they were committed, through no filter."""

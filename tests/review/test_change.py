@@ -89,6 +89,14 @@ def test_line_ends_submodules_and_a_sparse_checkout_are_no_change(taken, tmp_pat
     assert workspace.text(BASE, "lib/pages.py") == PAGES
 
 
+@pytest.mark.parametrize("mark", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_overlooks_is_no_part_of_a_commit(taken, tmp_path, mark):
+    project = commit(started(tmp_path, {"conf.py": "X = 1\n"}), {"pages.py": MENDED})
+    git(project, "update-index", mark, "conf.py")
+    run, workspace = taken(write_files(project, {"conf.py": "X = 999\n"}), "HEAD~1..HEAD")
+    assert workspace.text(BASE, "conf.py") == workspace.text(run.head, "conf.py") == "X = 1\n"
+
+
 def test_a_task_file_reviews_a_folder_of_the_repository(client, script, tmp_path):
     project = commit(started(tmp_path, {"app/a.py": ""}), {"app/a.py": "a = 1\n", "pages.py": MENDED})
     task = "kind: review\ngoal: Set a.\nrepo: project/app\nbase: main\nhead: feature\n"
