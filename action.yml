@@ -63,6 +63,7 @@ runs:
         ENGINE_MODEL: ${{ inputs.model }}
         OPENAI_API_KEY: ${{ inputs.api-key }}
         OPENAI_BASE_URL: ${{ inputs.base-url }}
+        SECRETS: ${{ github.secret_source }}
       run: |
         engine=$GITHUB_ACTION_PATH/.venv/bin/engine
         out=$(mktemp -d "$RUNNER_TEMP/probe-engine.XXXXXX")
@@ -72,7 +73,7 @@ runs:
         [ -z "$SETUP" ] || words+=("--setup=$SETUP")
         [ -z "$REQUIRE" ] || words+=("--require=$REQUIRE")
         # A pull request from a fork gets no secrets.
-        if [ -z "$ENGINE_MODEL" ] || [ -z "$OPENAI_API_KEY$OPENAI_BASE_URL" ]; then
+        if [ "$SECRETS" = None ] || [ -z "$ENGINE_MODEL" ] || [ -z "$OPENAI_API_KEY$OPENAI_BASE_URL" ]; then
           words+=(--no-model)
         fi
 

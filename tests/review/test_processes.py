@@ -64,7 +64,7 @@ def test_the_actions_own_steps(tmp_path):
     steps = {step["id"]: step for step in action["runs"]["steps"]}
     known = {f"inputs.{name}": "" for name in action["inputs"]}
     known |= {"inputs.base": "refs/remotes/origin/main", "inputs.api-key": MADE_UP}
-    known |= {"inputs.base-url": "http://127.0.0.1:9/v1"}
+    known |= {"inputs.base-url": "http://127.0.0.1:9/v1", "inputs.model": "m", "github.secret_source": "None"}
 
     def run(name):
         step = steps[name]
