@@ -14,6 +14,7 @@ from engine.core.run import Run
 from states.prompts import fence
 
 ONE_CALL, NO_MODEL, UNCHECKED, REVIEW, WHOLE_RUN = "One call", "No model", "Unchecked", "Review", "Whole run"
+WITH_MINOR = "With minor faults"
 
 _READ = """\
 Review this change. The project's existing tests pass on it. List its real defects, each in one sentence \
@@ -73,7 +74,10 @@ def review(lab: Lab, case: Case) -> Iterator[Row]:
             believed = [finding for finding in event.ledger.findings if finding.mark == "issue"]
             break
     yield _row(UNCHECKED, _worded(believed), usage) | {"status": run.status}
-    yield _row_of(lab, REVIEW, run)
+    row = _row_of(lab, REVIEW, run)
+    minor = _worded(finding for finding in run.findings if finding.label == "minor")
+    yield row | {"arm": WITH_MINOR, "accusations": [*row["accusations"], *minor]}
+    yield row
 
 
 def grade(lab: Lab, case: Case) -> Iterator[Row]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from math import sqrt
 from statistics import quantiles
 
-from benchmarks.evaluation.arms import NO_MODEL, ONE_CALL, REVIEW, UNCHECKED, WHOLE_RUN
+from benchmarks.evaluation.arms import NO_MODEL, ONE_CALL, REVIEW, UNCHECKED, WHOLE_RUN, WITH_MINOR
 from benchmarks.evaluation.cases import Case
 from benchmarks.evaluation.lab import Row
 
-ARMS = (ONE_CALL, NO_MODEL, UNCHECKED, REVIEW)
+ARMS = (ONE_CALL, NO_MODEL, UNCHECKED, WITH_MINOR, REVIEW)
 
 MEASURES: dict[str, tuple[Callable[[Case], bool], str]] = {
     "Wrong, caught": (lambda case: case.change.label != "sound", "caught"),

@@ -14,6 +14,7 @@ OUTPUT_LINES = 12
 LABELS = {
     "regression": "This worked before the change",
     "unmet": "The change does not do what was asked",
+    "minor": "This is wrong, but few users would meet it or mind",
     "pre-existing": "This was wrong before the change too",
     None: "A problem with the change",
 }
@@ -44,7 +45,8 @@ def headline(run: Run, review: Review, dismissed: Sequence[Problem] = ()) -> tup
         state = "found" if left == len(review.problems) else "left open"
         return f"{words.count(left, 'problem')} {state}.", "bad"
     if review.verdict == "passed":
-        return "No problem found" + " in what was checked" * bool(review.not_checked) + ".", "good"
+        minor = f", only {words.count(len(review.minor), 'minor fault')}" * bool(review.minor)
+        return f"No problem found{' in what was checked' * bool(review.not_checked)}{minor}.", "good"
     reason = run.reason.strip().partition("\n")[0]
     return f"The review is {run.status}, and has no result. {reason}".strip(), "warn"
 
@@ -61,6 +63,7 @@ def held_to(review: Review) -> str:
 def sections(review: Review) -> list[Section]:
     every = (
         Section("Problems", review.problems, True),
+        Section("Minor faults, which fail nothing", review.minor, True),
         Section("Already wrong before the change", review.preexisting, True),
         Section("Suspected, but not confirmed", review.unconfirmed, False),
         Section("Dismissed", review.dismissed, False),

@@ -20,6 +20,7 @@ _RULES = {
     "regression": ("error", LABELS["regression"]),
     "unmet": ("error", LABELS["unmet"]),
     "problem": ("error", LABELS[None]),
+    "minor": ("warning", LABELS["minor"]),
     "pre-existing": ("note", LABELS["pre-existing"]),
     "untested": ("note", "No test notices when this line is made wrong"),
 }
@@ -52,7 +53,7 @@ def sarif(dossier: Dossier, review: Review) -> str:
 
 
 def _results(dossier: Dossier, review: Review) -> Iterator[Json]:
-    for problem in (*review.problems, *review.preexisting):
+    for problem in (*review.problems, *review.minor, *review.preexisting):
         text = problem.claim + (f"\nTo see it: {problem.command}" if problem.command else "")
         rule = problem.label or "problem"
         yield _result(

@@ -29,6 +29,8 @@ class Review(Reviewed):
     verdict: Literal["passed", "problems", "unfinished"]
     verify: tuple[str, ...]
     problems: tuple[Problem, ...]
+    minor: tuple[Problem, ...]
+    """Reproduced and confirmed, but not worth holding the change back."""
     preexisting: tuple[Problem, ...]
     """Seen to fail, but on the base as well."""
     unconfirmed: tuple[Problem, ...]
@@ -42,16 +44,18 @@ def review_of(run: Run) -> Review | None:
     problems = [issue.finding for issue in run.issues]
     dismissed = [f for f in run.findings if f.id in run.dismissed or fingerprint(f) in run.dismissed_before]
     dismissed = [finding for finding in dismissed if finding.mark != "pass" and finding not in problems]
-    old = [
-        finding for finding in run.findings if finding.label == "pre-existing" and finding not in dismissed
-    ]
+    minor, old = (
+        [finding for finding in run.findings if finding.label == label and finding not in dismissed]
+        for label in ("minor", "pre-existing")
+    )
     return Review(
         **dict(run.reviewed),
         verdict="unfinished" if run.status != "done" else "problems" if problems else "passed",
         verify=run.task.verify,
         problems=_problems(run, problems),
+        minor=_problems(run, minor),
         preexisting=_problems(run, old),
-        unconfirmed=_problems(run, (f for f in run.watchlist if f not in (*old, *dismissed))),
+        unconfirmed=_problems(run, (f for f in run.watchlist if f not in (*minor, *old, *dismissed))),
         dismissed=_problems(run, dismissed),
         not_checked=tuple(_not_checked(run, run.reviewed)),
     )

@@ -52,7 +52,7 @@ def _fault_in(tools: Tools, example: str) -> str | None:
     ):
         return f"is broken: {why}.\n{clip(before.result.output, 300)}\n"
     subject = Subject(gate=Gate.PLAN, target="example", goal=run.task.goal, requirements=run.requirements)
-    if not tools.has("verifier") or verifier.expectation(tools, subject, example, ()) != "required":
+    if not tools.has("verifier") or verifier.expectation(tools, subject, example, ())[0] != "required":
         return "was not found to follow from the task. It must assert what the task says, and no more."
     return None
 

@@ -138,9 +138,8 @@ def _see(tools: Tools, subject: Subject, claim: Claim, line: int | None, seen: S
         case "soundness":
             return seen.but(verdict=verifier.soundness(tools, subject, claim, places()))
         case "expectation":
-            return seen.but(
-                verdict=verifier.expectation(tools, subject, command, places(), seen.result, seen.on_base)
-            )
+            verdict, hold = verifier.expectation(tools, subject, command, places(), seen.result, seen.on_base)
+            return seen.but(verdict=verdict, hold=hold)
         case "coherence":
             return seen.but(coherence=verifier.coherence(tools, subject, claim, places()))
         case _:

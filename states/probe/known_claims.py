@@ -77,6 +77,6 @@ def _confirms(tools: Tools, question: Question) -> bool:
     )
     if question.expects:
         command = f'python -c "from lib import *; assert {question.expects}"'
-        return verifier.expectation(tools, subject, command, ()) == "required"
+        return verifier.expectation(tools, subject, command, ())[0] == "required"
     claim = accusation("requirement_loss", "", requirement="R1", case=question.case)
     return verifier.soundness(tools, subject, claim, ()) == "no"

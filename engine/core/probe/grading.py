@@ -15,6 +15,9 @@ Soundness = Literal["yes", "no", "unsure"]
 Expectation = Literal["required", "worked_before", "forbidden", "too_strict", "unspecified", "unsure"]
 """The verifier's answer about what a reproduction expects."""
 
+WORTH_HOLDING = 7
+"""Of 10. Nearly every change leaves some rare input wrong, so a review does not fail for less."""
+
 
 class Seen(Frozen):
     """What the engine has seen of one claim's evidence so far."""
@@ -32,6 +35,8 @@ class Seen(Frozen):
     """For a command that never returns: the same one, with the code under test taken away."""
     on_base: CommandResult | None = None
     verdict: Soundness | Expectation | Literal["no verifier"] | None = None
+    hold: int | None = None
+    """In a review: how sure the verifier is, of 10, that a maintainer would hold the change back for it."""
     coherence: Soundness | Literal["no verifier"] | None = None
     """For a claim with a question: whether the requirements can be met without the user's answer."""
 
@@ -88,6 +93,9 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return _located(claim, gate, seen)
     outcome = _reproduced(seen)
     confirmed = isinstance(outcome, Grade) and outcome.status is Status.ISSUE
+    if confirmed and seen.hold is not None and seen.hold < WORTH_HOLDING:
+        reason = "Reproduced and confirmed, but too rare or too mild to hold the change back."
+        return Grade(Status.SUSPICION, reason, label="minor")
     return "coherence" if confirmed and claim.question and seen.coherence is None else outcome
 
 

@@ -10,7 +10,7 @@ from engine.core.probe.claim import Claim
 from engine.core.snapshot import CommandResult, SnapshotId
 
 Basis = Literal["detector", "located", "reproduced", "regression"]
-Label = Literal["unmet", "regression", "pre-existing"]
+Label = Literal["unmet", "regression", "pre-existing", "minor"]
 NextAction = Literal["execute", "revise_plan", "gather_evidence"]
 
 

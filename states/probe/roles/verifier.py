@@ -29,7 +29,11 @@ class IsExpected(Frozen):
     verdict: Expectation
 
 
-V = TypeVar("V", IsSound, IsExpected)
+class IsWorthHolding(IsExpected):
+    hold: int | None = None
+
+
+V = TypeVar("V", IsSound, IsExpected, IsWorthHolding)
 
 
 def soundness(tools: Tools, subject: Subject, claim: Claim, places: Sequence[Locator]) -> Soundness:
@@ -50,9 +54,13 @@ def expectation(
     places: Sequence[Locator],
     now: CommandResult | None = None,
     before: CommandResult | None = None,
-) -> Expectation:
-    """Whether what a reproduction expects follows from the requirements, or from what worked before."""
-    return _ask(tools, subject, IsExpected, places, command=command, now=now, before=before).verdict
+) -> tuple[Expectation, int | None]:
+    """Whether what a reproduction expects is asked for or worked before, and in a review what it weighs."""
+    question = {"command": command, "now": now, "before": before}
+    if subject.in_review and now:
+        said = _ask(tools, subject, IsWorthHolding, places, **question)
+        return said.verdict, said.hold
+    return _ask(tools, subject, IsExpected, places, **question).verdict, None
 
 
 def _pointed_at(claim: Claim) -> dict[str, str | None]:

@@ -6,7 +6,10 @@ from engine.core.events import Options, Submitted
 from engine.core.fingerprint import fingerprint
 from engine.core.fold import start
 from engine.core.memory_log import MemoryBlobs, MemoryLog
+from engine.core.reviewed import Reviewed
 from engine.core.task import Task
+from engine.present.review import rows
+from engine.review.outcome import review_of
 from engine.settings import load_settings
 from engine.workspace import capture
 from tests.support.bench import Script, write_files
@@ -16,6 +19,7 @@ from workers.in_process import services_for, take_steps
 
 FIXED = {"names.py": CODE.replace("word[0]", "word[0].upper()")}
 BROKEN = {"names.py": CODE.replace("word[0]", "word[0].swapcase()")}
+REVIEWED = Reviewed(base="main", head=None, merge_base="a", head_commit="b", requirements_from="user")
 
 
 @pytest.fixture
@@ -64,6 +68,23 @@ def test_a_broken_test_is_shown_by_the_command_that_holds_it(review):
     lint = "! grep -q swapcase names.py"
     run = review(BROKEN, verify=[lint, UNITTEST])
     assert issues(run) == [("regression", TESTS, UNITTEST), ("regression", None, lint)]
+
+
+@pytest.mark.parametrize(
+    ("hold", "headline"),
+    [(None, "1 problem found"), (7, "1 problem found"), (6, "No problem found, only 1 minor fault")],
+)
+def test_a_fault_that_would_hold_nobody_back_is_shown_and_fails_nothing(review, hold, headline):
+    command = "python -c \"import names; assert names.initials('ada-king') == 'AK'\""
+    run = review(
+        FIXED,
+        critic=lambda _: {"answer": [accused("Hyphens are missed.", path="names.py", command=command)]},
+        verifier=lambda _: {"answer": verdict("required")["answer"] | {"hold": hold}},
+    )
+    outcome = review_of(run.but(reviewed=REVIEWED))
+    told = "\n".join(row.text for row in rows(run, outcome))
+    assert headline.lower() in told and told.count(f"$ {command}") == told.count("Hyphens") == 1
+    assert bool(run.issues) == (hold != 6)
 
 
 def test_a_broken_test_and_the_critics_findings_come_in_one_pass_and_can_be_dismissed(review):
