@@ -9,10 +9,9 @@ from typing import NamedTuple
 from engine.core.ports import Blobs
 from engine.core.research.findings import Source
 from engine.research.extract import PAGE_END
-from engine.research.extract.tables import has_figure
+from engine.research.passages import Passage, passages, table_header
 from engine.research.terms import terms
 
-PASSAGE_BYTES = 1400
 SHORTEST_QUOTE = 12
 """In bytes of UTF-8: two or three words, or four Chinese characters."""
 
@@ -21,16 +20,6 @@ SHORTEST_QUOTE = 12
 _LAYOUT = r"[\s*_`\u00ad\u200b]|(?<=\n)>|(?<!\S)\|(?!\S)|(?<!\d)\^|\^(?![-−–+\d])"
 _BETWEEN = rf"(?:{_LAYOUT})*+"
 _ALIKE = ("'‘’", '"“”', "-‐‑–—", ",，", ":：", ";；", "(（", ")）")
-_HEADING = re.compile(r"#{1,6} +(.+)")
-_PIECE = re.compile(r"[^\n]{0,400}\n|[^\n]{1,400}(?:[ 。]|$)|[^\n]{1,400}")
-
-
-class Passage(NamedTuple):
-    source: str
-    part: int
-    parts: int
-    heading: str
-    text: str
 
 
 class Located(NamedTuple):
@@ -47,7 +36,7 @@ class _Shelf:
     def __init__(self, sources: Sequence[Source], blobs: Blobs) -> None:
         self.sources = tuple(sources)
         self.texts = {source.name: blobs.get(source.blob).decode() for source in sources}
-        self.passages = {name: _passages(name, text) for name, text in self.texts.items()}
+        self.passages = {name: passages(name, text) for name, text in self.texts.items()}
         self._rows = list(chain.from_iterable(self.passages.values()))
         self._index = sqlite3.connect(":memory:", check_same_thread=False)
         self._index.execute(
@@ -144,38 +133,6 @@ def _context(text: str, start: int, at: int, end: int) -> str:
     """With the header of the table that `at` is in."""
     header = ""
     for line in text[: at + 2].split("\n"):
-        header = _header(header, line)
+        header = table_header(header, line)
     around = text[start:end].replace(PAGE_END, "").strip()
     return around if header.strip() in around else f"{header}\n…\n{around}"
-
-
-def _header(so_far: str, line: str) -> str:
-    """The first row of the table that the line is in, if that has words and no figure."""
-    if not line.startswith("| "):
-        return ""
-    if so_far or not re.search(r"\w", line):
-        return so_far
-    return " " if has_figure([cell.strip() for cell in line.split("|")]) else line.strip()[:400]
-
-
-def _passages(name: str, text: str) -> list[Passage]:
-    """Cut before a heading where that is not too soon, else between paragraphs, else between lines.
-
-    A passage from the middle of a table has the table's header in its heading.
-    """
-    cuts: list[tuple[str, list[str]]] = []
-    heading, header, size, in_code, line_starts = "", "", 0, False, True
-    for piece in _PIECE.findall(text.replace(PAGE_END, "")):
-        opens = None if in_code else _HEADING.match(piece)
-        heading = opens[1] if opens else heading
-        between_paragraphs = piece.isspace() and not in_code
-        in_code ^= piece.lstrip().startswith("```") and piece.count("```") == 1
-        header = _header(header, piece) if line_starts else header
-        line_starts = piece.endswith("\n")
-        if not cuts or size > PASSAGE_BYTES * (0.3 if opens else 0.7 if between_paragraphs else 1):
-            cuts.append((f"{heading} {header}".strip(), []))
-            size = 0
-        cuts[-1][1].append(piece)
-        size += len(piece.encode())
-    kept = [(heading, body) for heading, pieces in cuts if (body := "".join(pieces).strip("\n")).strip()]
-    return [Passage(name, part, len(kept), *cut) for part, cut in enumerate(kept, 1)]

@@ -8,7 +8,8 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import wording
 from engine.core.research.findings import ResearchFinding
 from engine.research.grounding import NEGATION, left_out
-from engine.research.library import Library, Passage
+from engine.research.library import Library
+from engine.research.passages import Passage
 from states.conversation import Refused
 from states.research import lookups
 from states.tools import Tools

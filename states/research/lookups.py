@@ -14,8 +14,9 @@ from engine.llm.replay import has_field
 from engine.research import sources
 from engine.research.fetch import Limits
 from engine.research.grounding import Evidence
-from engine.research.library import Library, Passage
+from engine.research.library import Library
 from engine.research.memory import Memory
+from engine.research.passages import Passage
 from engine.research.recall import Embedder, embedder_of, recall
 from engine.research.search import Hit, search
 from states.prompts import fence
@@ -187,11 +188,7 @@ def shown(passages: Iterable[Passage]) -> str:
     """The heading is the source's own text, so it goes inside the fence."""
     parts = []
     for each in passages:
-        under = (
-            ""
-            if each.heading in each.text or each.text.startswith("#")
-            else f"(under the heading: {each.heading})\n"
-        )
+        under = "" if each.heading in each.text else f"(under the heading: {each.heading})\n"
         parts.append(f"{each.source}, part {each.part} of {each.parts}\n{fence(under + each.text)}")
     return "\n".join(parts)
 

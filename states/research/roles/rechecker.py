@@ -15,7 +15,8 @@ from engine.core.research.events import ConclusionsRechecked
 from engine.core.research.findings import Conflict, Judgement, Settlement
 from engine.llm.replies import UnusableReply
 from engine.research import staleness
-from engine.research.library import Library, Passage
+from engine.research.library import Library
+from engine.research.passages import Passage
 from states.conversation import Conversation, Refused, Role
 from states.research import lookups
 from states.research.intake import Intake, Offer

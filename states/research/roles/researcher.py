@@ -14,7 +14,7 @@ from engine.core.frozen import Frozen
 from engine.core.research.events import FindingsRecorded
 from engine.core.research.findings import Conflict, Source, Unread
 from engine.llm.replies import UnusableReply
-from engine.research.library import Passage
+from engine.research.passages import Passage
 from states.conversation import Conversation, Refused, Role
 from states.research import lookups
 from states.research.intake import Intake, Offer
