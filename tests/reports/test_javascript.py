@@ -1,6 +1,8 @@
-"""Jest, Vitest and Mocha are taken from PATH: `npm install jest vitest mocha`, anywhere."""
+"""Jest, Vitest, Mocha and tape are taken from PATH: `npm install jest vitest mocha tape`, anywhere."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -115,3 +117,72 @@ def test_the_projects_reporters_still_report(trial, command, settings, mark):
     report = trial.run(command, files | settings)
     assert outcomes(report) == {name: word for name, word in RESULTS.items() if "/a." in name}
     assert mark in trial.output
+
+
+TAPE = 'const test = require("tape");\n'
+TAPE_CASES = """
+test("sums", (t) => {
+  t.test("fails", (t) => { t.ok(true); t.equal(1, 2, "one"); t.end(); });
+  t.test("passes", (t) => { t.plan(1); setTimeout(t.pass, 1); });
+  t.test("passes", async (t) => { t.comment("not ok 9"); });
+});
+test("lacks a name", (t) => { Math.nothing(); t.end(); });
+test.skip("is skipped", () => {});
+test("is to do", { todo: true }, (t) => { t.fail(); t.end(); });
+require("../helper")("is made by a helper");
+"""
+
+
+@pytest.fixture
+def tape(trial):
+    trial.need("node", "tape")
+    trial.write({"helper.js": TAPE + "module.exports = (name) => test(name, (t) => t.end());"})
+    (trial.root / "node_modules").symlink_to(Path(shutil.which("tape")).resolve().parents[2])
+    return trial
+
+
+@pytest.mark.runners
+@pytest.mark.parametrize("command", ["tape 'test/*' | cat", "node test/a.js; node test/b.mjs"])
+def test_tape_is_reported_by_test_and_not_by_assertion(tape, command):
+    module = 'import test from "tape";\ntest("is a module", (t) => t.end());'
+    report = tape.run(command, {"test/a.js": TAPE + TAPE_CASES, "test/b.mjs": module})
+    assert outcomes(report) == {
+        "test/a.js::sums": "passed",
+        "test/a.js::sums > fails": "failed",
+        "test/a.js::sums > passes": "passed",
+        "test/a.js::sums > passes #2": "passed",
+        "test/a.js::lacks a name": "failed: no name",
+        "test/a.js::is skipped": "skipped",
+        "test/a.js::is to do": "skipped",
+        "test/a.js::is made by a helper": "passed",
+        "test/b.mjs::is a module": "passed",
+    }
+    assert report.tests["test/a.js::sums > fails"].message == "one: expected 2, got 1"
+    assert not report.flaw and "# fail  2" in tape.output
+
+
+@pytest.mark.runners
+@pytest.mark.parametrize(
+    "end",
+    [
+        "process.exit(0)",
+        "process.exit(3)",
+        "process.kill(process.pid, 9)",
+        "setTimeout(() => no())",
+        "t.plan(1)",
+    ],
+)
+def test_a_tape_run_that_is_cut_off_is_no_pass(tape, end):
+    cases = f'test("a", (t) => {{ {end}; }});\ntest("b", (t) => t.end());'
+    report = tape.run("node a.js; true", {"a.js": TAPE + cases})
+    failed = {name for name, test in report.tests.items() if test.outcome == "failed"}
+    assert failed - {"a.js::b"} == (set() if "kill" in end else {"a.js::a"})
+    assert report.flaw or "plan" in end
+
+
+@pytest.mark.runners
+def test_the_tests_that_tapes_only_leaves_out_are_skipped(tape):
+    report = tape.run(
+        "tape a.js", {"a.js": TAPE + 'test("a", (t) => t.end());test.only("b", (t) => t.end());'}
+    )
+    assert (outcomes(report), report.flaw) == ({"a.js::a": "skipped", "a.js::b": "passed"}, None)

@@ -17,7 +17,7 @@ from engine.sandbox.reports.files import NAMED, ReportFiles
 from engine.sandbox.reports.reading import Flaw, Project, Reader
 
 READERS: Mapping[str, Reader] = {
-    **dict.fromkeys(("pytest", "unittest", "node", "jest", "vitest", "mocha"), records.read),
+    **dict.fromkeys(("pytest", "unittest", "node", "jest", "vitest", "mocha", "tape"), records.read),
     "go": go.read,
     "cargo": cargo.read,
     "maven": junit.read,

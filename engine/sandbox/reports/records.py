@@ -1,4 +1,4 @@
-"""Reads what our own plugins write, for pytest, unittest, node:test, Jest, Vitest and Mocha."""
+"""Reads what our own plugins write, for pytest, unittest, node:test, Jest, Vitest, Mocha and tape."""
 
 import json
 import re
