@@ -11,7 +11,7 @@ from engine.workspace.git import Repository
 
 UNSTATED = "The change does what its code and tests set out to do, and breaks nothing else that worked."
 
-_NEXT_ITEM = re.compile(r"^(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?|\n\s*\n(?=\S)|^#+ .*", re.MULTILINE)
+_NEXT_ITEM = re.compile(r"^(?:[-*+]|\d+[.)])\s+(?:\[[\sxX]\]\s+)?|\n\s*\n(?=\S)|^#+[^\S\n].*", re.MULTILINE)
 
 
 def from_file(path: Path) -> list[str]:

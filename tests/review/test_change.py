@@ -110,7 +110,7 @@ def test_a_task_file_reviews_a_folder_of_the_repository(client, script, tmp_path
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_has_a_requirement_in_each_paragraph_or_item(tmp_path, encoding):
-    text = "# Pages\nRound\nup.\n\nKeep 页.\n- [ ] One\n  - and its part\n2. Two\n"
+    text = "# Pages\nRound\nup.\n\nKeep 页.\n- [ ] One\n  - and its part\n2.\xa0Two\n"
     (tmp_path / "r.md").write_text(text, encoding, newline="\r\n")
     assert from_file(tmp_path / "r.md") == ["Round\nup.", "Keep 页.", "One\n  - and its part", "Two"]
 
