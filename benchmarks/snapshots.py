@@ -12,7 +12,6 @@ after it.
 import gc
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -75,7 +74,8 @@ def compare(name: str, ours: Callable[[], Cost], theirs: Callable[[], Cost], rou
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Not `ru_maxrss`, which starts at the peak of the process that spawned this one."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def on_disk(folder: Path) -> int:
