@@ -78,7 +78,7 @@ def place(problem: Problem) -> str:
 
 
 def printed(problem: Problem) -> str:
-    return words.last_lines(problem.output or "", OUTPUT_LINES)
+    return words.abridged(problem.output or "", OUTPUT_LINES)
 
 
 def rows(run: Run, review: Review) -> Iterator[Row]:
@@ -123,6 +123,7 @@ def _problem(problem: Problem, *, in_full: bool) -> Iterator[Row]:
     if problem.requirement and problem.label == "unmet":
         yield _line(f"Asked for: {problem.requirement}", 4, "quiet")
     if problem.command:
-        yield Row(None, f"    $ {words.pasteable(problem.command)}", ink="busy", verbatim=True)
+        command = "\n    ".join(words.pasteable(problem.command))
+        yield Row(None, f"    $ {command}", ink="busy", verbatim=True)
     if output := printed(problem):
         yield from (Row(None, f"    | {line}", ink="quiet", verbatim=True) for line in output.split("\n"))

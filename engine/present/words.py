@@ -67,21 +67,32 @@ def checked(check: Check) -> str:
     return "passed, but for excused tests" if check.excused else outcome(check.result)
 
 
-def output(result: CommandResult, last: int | None = None) -> str:
-    return last_lines(result.output, last)
+def output(result: CommandResult, room: int | None = None) -> str:
+    return abridged(result.output, room)
 
 
-def pasteable(command: str) -> str:
-    """On one line. Indenting a script's lines would break it, and not indenting lets them pass for ours."""
-    if "\n" not in (command := command.strip()):
-        return command
-    escaped = command.replace("\\", "\\\\").replace("\n", "\\n")
-    return f'bash -c "$(printf %b {shlex.quote(escaped)})"'
+def pasteable(command: str) -> list[str]:
+    """Lines that may be indented. A script's own would break if they were, and pass for ours if not."""
+    *lines, last = command.strip().split("\n")
+    if not lines:
+        return [last]
+    return [
+        "bash -c \"$(printf '%s\\n' \\",
+        *(f"  {_quoted(line)} \\" for line in lines),
+        f'  {_quoted(last)})"',
+    ]
 
 
-def last_lines(printed: str, last: int | None) -> str:
-    """What a command printed, without its colours. A failure is explained at the end, so that is kept."""
+def _quoted(line: str) -> str:
+    """Double quotes spare the reader a row of escapes, but in them a shell would expand a "!"."""
+    if "'" not in line or "!" in line:
+        return shlex.quote(line)
+    return '"{}"'.format(re.sub(r'["$`\\]', r"\\\g<0>", line))
+
+
+def abridged(printed: str, room: int | None) -> str:
+    """What a command printed, without its colours. Node explains a failure first, and Python last."""
     lines = plain(_COLOUR.sub("", printed)).strip("\n").split("\n")
-    if last and len(lines) > last + 1:
-        lines = [f"[{count(len(lines) - last, 'earlier line')}]", *lines[-last:]]
+    if room and (cut := len(lines) - room) > 1:
+        lines[room // 2 : room // 2 + cut] = [f"[{count(cut, 'more line')}]"]
     return "\n".join(lines)

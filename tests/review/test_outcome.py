@@ -1,6 +1,7 @@
 """Whole reviews, in this process."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from engine.core.fingerprint import fingerprint
 from engine.core.probe.claim import accusation
-from engine.present.words import pasteable
+from engine.present.words import abridged, pasteable
 from tests.cli.scenes import HOSTILE
 from tests.support import replies
 from tests.support.branches import BROKEN, MENDED, PAGES, broken, commit, git, started
@@ -87,8 +88,24 @@ def test_a_fingerprint_survives_rewording_but_not_another_place():
     assert len({fingerprint(claim) for claim in (first, *others)}) == 5
 
 
-@pytest.mark.parametrize("shell", ["sh", "bash"])
-def test_a_script_is_shown_as_one_line_that_does_the_same(shell):
-    command = pasteable("[[ 1 ]] && python3 - <<'END'\nif True:\n    print('a\\tb', \"$HOME 100%\")\nEND")
-    assert "\n" not in command
-    assert subprocess.check_output([shell, "-c", command], text=True) == "a\tb $HOME 100%\n"
+@pytest.mark.parametrize("shell", ["sh", "bash", "bash --norc -i"])
+def test_a_script_does_the_same_when_it_is_pasted_with_its_indentation(shell, tmp_path):
+    script = """[[ 1 ]] && python3 - <<'END'
+if True:
+    print('a\\tb', "$HOME `id` 100%")
+
+print('it', 'is) #', end='!x ')
+print('so')
+END"""
+    lines = pasteable(script)
+    assert "  \"print('so')\" \\" in lines
+    typed = "".join(f"    {line}\n" for line in lines)
+    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    printed = subprocess.check_output(shell.split(), input=typed, text=True, env=env, start_new_session=True)
+    assert printed == "a\tb $HOME `id` 100%\nit is) #!x so\n"
+
+
+def test_long_output_keeps_both_ends_since_either_may_explain_the_failure():
+    printed = "\n".join(["TypeError: x is null", *["    at frame"] * 20, "ValueError: no"])
+    assert abridged(printed, 2) == "TypeError: x is null\n[20 more lines]\nValueError: no"
+    assert abridged(printed, 21) == abridged(printed, None) == printed
