@@ -38,7 +38,6 @@ def typing(page, words):
 
 
 def test_no_block_is_left_out():
-    block("README.md", "scripts/test")  # It is what runs these.
     block("performance.md", "pip install")  # Other people's programs, and minutes of downloads.
     block("evaluation.md", "benchmarks.evaluation")  # Other people's repositories; see test_evaluation.py.
     assert [script for page in PAGES for script in blocks(page, "sh") if script not in tested] == []
@@ -47,14 +46,23 @@ def test_no_block_is_left_out():
 @typing("README.md", "scripts/run")
 def test_the_first_commands(script):
     # `scripts/run` is `engine` after an install, which must not be repeated under running tests.
-    assert "+    last = page_count(total, size)" in shell(filled(script, {"scripts/run": "engine"}), ROOT)
+    # `scripts/test` is what runs these.
+    script = filled(script, {"scripts/run": "engine", "scripts/test": ""})
+    assert "+    last = page_count(total, size)" in shell(script, ROOT)
 
 
 @typing("README.md", "engine review")
 def test_reviewing_a_branch_with_no_key(script, tmp_path):
+    script = filled(script, {"pip install path/to/probe-engine": ""})
     output = shell(f"{script.strip()} || echo exit $?", branches.broken(tmp_path))
-    [shown] = blocks("README.md", "text")
-    lines = [line for line in shown.splitlines() if line.strip() != "..."]
+    lines = [
+        "Review of the working tree against `main`: 1 problem found.",
+        "  test_pages.py::Pages::test_full_pages passed on the base, and now fails.",
+        "    $ python3 -m unittest",
+        "    | AssertionError: 3 != 2",
+        "  Failed before the change, and passes now:",
+        "    test_pages.py::Pages::test_last_page",
+    ]
     assert [line for line in lines if line not in output.splitlines()] == [], output
     assert output.endswith("exit 1\n")
 
