@@ -1,6 +1,7 @@
 """Each shell block of the manual, typed into a real shell. Only the model is scripted."""
 
 import json
+import re
 import shutil
 from itertools import chain
 
@@ -30,6 +31,12 @@ def block(page, words):
     [script] = [script for script in blocks(page, "sh") if words in script]
     tested.add(script)
     return script
+
+
+def benchmark_command(words):
+    commands = re.findall(r"`(python -m benchmarks[^`]+)`", PAGES["performance.md"].read_text())
+    [command] = [command for command in commands if words in command]
+    return command
 
 
 def typing(page, words):
@@ -176,16 +183,16 @@ def benchmark(script, folder, **env):
 @pytest.mark.parametrize(
     ("script", "sizes", "row"),
     [
-        (block("performance.md", "speed.steps"), "--steps 20 --rounds 1", "| Probe Engine |"),
-        (block("performance.md", "speed.fix"), "--rounds 1", "| Probe Engine |"),
+        (benchmark_command("speed.steps"), "--steps 20 --rounds 1", "| Probe Engine |"),
+        (benchmark_command("speed.fix"), "--rounds 1", "| Probe Engine |"),
         (
-            block("performance.md", "throughput"),
+            benchmark_command("throughput"),
             "--runs 1 --workers 1 --stored 3 --model-seconds 0",
             "| 3 |",
         ),
-        (block("performance.md", "snapshots"), "40 --rounds 1", "command, CPU over"),
-        (block("performance.md", "chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 code DONE |"),
-        (block("performance.md", "benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
+        (benchmark_command("snapshots"), "40 --rounds 1", "command, CPU over"),
+        (benchmark_command("chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 code DONE |"),
+        (benchmark_command("benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
     ],
     ids=["steps", "fix", "throughput", "snapshots", "chaos", "hook"],
 )
@@ -194,7 +201,7 @@ def test_a_benchmark_prints_its_table(script, sizes, row, tmp_path):
 
 
 @pytest.mark.benchmarks
-@pytest.mark.parametrize("script", [block("performance.md", "speed.proof")], ids=["proof"])
+@pytest.mark.parametrize("script", [benchmark_command("speed.proof")], ids=["proof"])
 def test_the_benchmark_of_proof(script, tmp_path):
     clone, code, tests = tmp_path / "clone", initials.CODE, initials.TESTS
     commit(clone, {"names.py": code, "tests/__init__.py": "", tests: initials.suite(initials.GREEN)})
