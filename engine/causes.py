@@ -69,8 +69,11 @@ class Cause(Enum):
     # The machine that the run is on.
     CHECK_CANNOT_RUN = (
         "`{command}` cannot run on the base: {why}. Install what is missing and resume, or resume "
-        "with another `setup` or `verify`. If the task is to write that program, name it in write_scope.\n"
-        "{output}"
+        "with another `setup` or `verify`.{or_else}\n{output}"
+    )
+    NOTHING_PASSES = (
+        "No test of `{command}` passes, before or after the change, so it cannot show a break. Install "
+        "what is missing and resume, or resume with another `setup` or `verify`.\n{output}"
     )
     NO_RESULTS = (
         "No command of `verify` wrote a report that `results` names ({globs}). Resume with another "

@@ -31,11 +31,10 @@ def next_steps(run: Run, *, served: bool, shared: bool) -> list[Step]:
         return [Step(f"engine log {run.id}", "see how far it came")]
     if run.reviewed and run.issues:
         first = fingerprint(run.issues[0].finding)
-        return [
-            Step(f"engine review --run {run.id} --fix", "have a model mend the problems"),
-            Step(f"engine dismiss {run.id} {first}", "never raise that one again"),
-            Step(f"engine report {run.id}", "print this as Markdown"),
-        ]
+        mend = Step(f"engine review --run {run.id} --fix", "have a model mend the problems")
+        dismiss = Step(f"engine dismiss {run.id} {first}", "never raise that one again")
+        report = Step(f"engine report {run.id}", "print this as Markdown")
+        return [report, dismiss, mend] if run.options.no_model else [mend, dismiss, report]
     return [Step(f"engine {verb} {run.id}", why) for verb, why in VIEWS[run.task.kind].when_done.items()]
 
 
@@ -62,6 +61,12 @@ def _unblock(run: Run) -> Iterator[Step]:
     if run.awaits_approval:
         yield Step(resume, "approve the plan")
         yield Step(answer, "correct the plan")
+        yield Step(f"engine cancel {run.id}", "end the run")
+        return
+    if run.block and run.block.cause in ("check_cannot_run", "nothing_passes"):
+        yield Step(resume, "try again, once it is installed")
+        yield Step(f'{resume} --setup "..."', "install it in the run's own copy")
+        yield Step(f'{resume} --verify "..."', "use another test command")
         yield Step(f"engine cancel {run.id}", "end the run")
         return
     if asked := run.block and run.block.question:

@@ -93,7 +93,7 @@ def _caveats(proof: Proof) -> Iterator[Point]:
         text = f"The tests noticed {noticed:,} of {tried} put in on purpose"
         if proof.mutants_left_out:
             text += f"; {proof.mutants_left_out:,} more did not build, or did not fit the time"
-        yield Point("mutants", "quiet", text)
+        yield Point("mutants", "quiet", text if proof.mutants_run else "No wrong line could be tried")
 
 
 def _items(names: Sequence[str]) -> list[Item]:

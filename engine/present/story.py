@@ -114,7 +114,9 @@ def contents(event: e.Event, blobs: Blobs) -> Iterator[tuple[str, str]]:
 
 def _probe(ledger: Ledger) -> Iterator[Row]:
     depth = ", second look" if ledger.gathered else ", high risk" * bool(ledger.risk)
-    yield Row("probe", f"{ledger.gate} gate{depth}: {words.tally(ledger.findings)}", ink="quiet")
+    yield Row(
+        "probe", f"{ledger.gate} gate{depth}: {words.tally(ledger.findings) or 'nothing found'}", ink="quiet"
+    )
     for finding in ledger.with_status(Status.ISSUE):
         yield Row("issue", f"{finding.id}: {finding.claim}", "bad")
     for finding in ledger.with_status(Status.SUSPICION):

@@ -50,7 +50,8 @@ def _load(name: str) -> tuple[Any, Any]:
         session, tokenizer = onnxruntime.InferenceSession(weights, options), Tokenizer.from_file(words)
     except ImportError:
         raise EngineError(
-            f"`embeddings: {PREFIX}{name}` needs the extra `recall`: install with pip install '.[recall]'."
+            f"`embeddings: {PREFIX}{name}` needs the extra `recall`: "
+            "install with pip install 'path/to/probe-engine[recall]'."
         ) from None
     except Exception as error:  # The runtime and the tokenizer raise no narrower type.
         raise EngineError(

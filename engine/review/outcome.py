@@ -75,6 +75,9 @@ def _problems(run: Run, findings: Iterable[Finding]) -> tuple[Problem, ...]:
     texts = {requirement.id: requirement.text for requirement in run.requirements}
     # A pull request's readers have no use for where the user keeps the repository.
     folder = f"{run.base.path}/" if run.base else ""
+    # A broken test's own message says more than the whole suite's output.
+    faults = run.work.failed.faults if run.work.failed else ()
+    messages = {claim: message for claim, _, message in (fault.partition("\n") for fault in faults)}
     problems = (
         Problem(
             id=fingerprint(finding),
@@ -84,7 +87,7 @@ def _problems(run: Run, findings: Iterable[Finding]) -> tuple[Problem, ...]:
             line=finding.line if place_of(finding) else None,
             requirement=texts.get(finding.evidence.requirement or ""),
             command=failure.command if (failure := failure_of(finding)) else None,
-            output=failure.output.replace(folder, "") if failure else None,
+            output=(messages.get(finding.claim) or failure.output).replace(folder, "") if failure else None,
         )
         for finding in findings
     )

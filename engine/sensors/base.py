@@ -15,10 +15,12 @@ from engine.sensors import Context
 from engine.sensors.suite import Suite
 
 _NO_PACKAGE = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
+_NO_PLUGIN = re.compile(r"unrecognized arguments: (-[\w-]+).*\n +inifile:")
 _NO_NETWORK = re.compile(
     r"(?i)could not resolve|temporary failure in name resolution|network is unreachable|dial (tcp|udp)"
     r"|failed to (fetch|download)|could not transfer artifact|EAI_AGAIN|no matching package named"
 )
+_MAY_BE_THE_TASK = " If the task is to write that program, name it in write_scope."
 
 
 class BaseRun:
@@ -57,10 +59,19 @@ class BaseRun:
                 for link, target in self._tools.workspace.hidden_links().items():
                     return Halt(Cause.LINK_LEADS_OUT, link=link, target=target, afresh=True, **facts)
             if why := self._why_nothing_ran(each):
-                return Halt(Cause.CHECK_CANNOT_RUN, why=why, afresh=True, **facts)
+                or_else = _MAY_BE_THE_TASK if task.kind == "code" else ""
+                return Halt(Cause.CHECK_CANNOT_RUN, why=why, or_else=or_else, afresh=True, **facts)
         if task.results and all(each.result.passed and not each.counted for each in self.results):
             return Halt(Cause.NO_RESULTS, globs=", ".join(task.results), afresh=True)
         return None
+
+    def blindness(self) -> Halt | None:
+        """If nothing passes here, a change that breaks everything looks like one that breaks nothing."""
+        unexcused = [each.result for each in self.results if each.result.command not in self.known]
+        if having("passed", self.results) or not unexcused:
+            return None
+        command, output = unexcused[0].command, clip(unexcused[0].output.strip(), 200)
+        return Halt(Cause.NOTHING_PASSES, command=command, output=output, afresh=True)
 
     def _why_nothing_ran(self, results: Results) -> str | None:
         if results.counted and any(test.loads for test in results.tests.values()):
@@ -74,7 +85,9 @@ class BaseRun:
             return why
         if found := _NO_NETWORK.search(result.output):
             return f"it needs the network (“{found[0]}”)"
-        # A module that the task speaks of may be the very thing that it asks for.
+        # What the task speaks of may be the very thing that it asks for.
         asked = " ".join((task.goal, *task.requirements, *task.write_scope)).lower()
+        if (found := _NO_PLUGIN.search(result.output)) and found[1].lower() not in asked:
+            return f"pytest lacks the plugin for {found[1]}"
         missing = ("".join(groups) for groups in _NO_PACKAGE.findall(result.output))
         return next((f"the module {name} is missing" for name in missing if name.lower() not in asked), None)

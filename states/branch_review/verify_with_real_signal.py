@@ -26,9 +26,12 @@ def _tried(tools: Tools) -> Verification:
 
     base = BaseRun(tools)
     review = Review(tools, base, _red_before(base), confirm)
-    if not having("passed", review.results) and (obstacle := base.obstacle()):
+    nothing_passes = not having("passed", review.results)
+    if nothing_passes and (obstacle := base.obstacle()):
         raise obstacle
     seen = review.verification()
+    if nothing_passes and seen.passed and (obstacle := base.blindness()):
+        raise obstacle
     assert seen.proof
     untested, ran, left_out = review.mutation.survivors(review.witnesses | review.idle)
     proof = seen.proof.but(

@@ -26,6 +26,7 @@ def test_a_regression_is_told_in_every_format_and_not_again_once_dismissed(clien
     markdown, sarif, view = (path.read_text() for path in files)
     [problem] = json.loads(view)["review"]["problems"]
     assert TEST in problem["claim"] and "a guess" in done.stderr
+    assert problem["output"] == "AssertionError: 3 != 2"
     for told in (done.stdout, markdown, here("show", "last").stdout, here("report", "last", "--html").stdout):
         assert "1 problem found" in told and problem["id"] in told and "No model read the change" in told
     assert not any(word in done.stdout + markdown for word in ("ledger", "gate", "witness", "snapshot"))
@@ -42,10 +43,12 @@ def test_a_regression_is_told_in_every_format_and_not_again_once_dismissed(clien
     assert "no problem found" in here("review", "--no-model").stdout
 
 
-def test_a_review_that_cannot_run_the_tests_is_blocked(client, tmp_path):
-    words = ("review", "--no-model", "--repo", broken(tmp_path), "--verify", "no-such-runner")
+@pytest.mark.parametrize("verify", ["no-such-runner", "test -f no-such-runner && python -m unittest"])
+def test_a_review_that_cannot_run_the_tests_is_blocked(client, tmp_path, verify):
+    words = ("review", "--no-model", "--repo", broken(tmp_path), "--verify", verify)
     told = here(*words, "--output", tmp_path / "r.sarif", code=3).stdout
     assert "has no result" in told and "no-such-runner" in told
+    assert '--verify "..."' in told and "write_scope" not in told
     [invocation] = json.loads((tmp_path / "r.sarif").read_text())["runs"][0]["invocations"]
     assert invocation["executionSuccessful"] is False
 

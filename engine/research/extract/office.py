@@ -65,7 +65,7 @@ def _slides(file: io.BytesIO, size: int) -> Iterator[str]:
         import pptx
     except ImportError:
         raise Unreadable(
-            "PowerPoint needs the extra `slides`: install with pip install '.[slides]'"
+            "PowerPoint needs the extra `slides`: install with pip install 'path/to/probe-engine[slides]'"
         ) from None
 
     for slide in pptx.Presentation(file).slides:

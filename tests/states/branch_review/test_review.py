@@ -59,7 +59,7 @@ def test_with_no_model_it_gives_witnesses_old_failures_and_untested_lines(review
     assert [(each.path, each.line) for each in run.proof.untested] == [("names.py", 3)]
 
 
-@pytest.mark.parametrize("verify", ["false", f"{UNITTEST}; false", f"{UNITTEST} && false"])
+@pytest.mark.parametrize("verify", [[UNITTEST, "false"], f"{UNITTEST}; false", f"{UNITTEST} && false"])
 def test_a_check_that_already_fails_is_not_blamed_on_the_change(review, verify):
     assert issues(review(FIXED, {TESTS: suite(GREEN, case("other", "self.fail()"))}, verify)) == []
 

@@ -193,6 +193,7 @@ def test_lines_that_no_test_notices_are_named_and_stop_nothing(tmp_path, seconds
     [
         ({TESTS: "import not_installed\n"}, UNITTEST, "the module not_installed is missing"),
         ({}, "echo 'error: Failed to fetch the index'; false", "it needs the network"),
+        ({"pytest.ini": "[pytest]\naddopts = --cov=names"}, "python -m pytest", "lacks the plugin for --cov"),
     ],
 )
 def test_a_broken_environment_blocks_before_any_model_is_asked(tmp_path, files, verify, remedy):
