@@ -76,7 +76,7 @@ def _caveats(proof: Proof) -> Iterator[Point]:
         Point("broken", "bad", "Passed before the change, and no longer does", _items(proof.regressions)),
         Point("shown", "good", "Failed before the change, and passes now", _items(witnesses)),
         Point("excused", "warn", "Failed before the change too", _items(proof.preexisting)),
-        Point("flaky", "warn", "Passes in some runs and fails in others", _items(proof.flaky)),
+        Point("flaky", "warn", "Differs from run to run", _items(proof.flaky)),
         Point("altered", "warn", "Existing tests, or what they rest on, were changed", changed),
         Point("retired", "warn", "No longer run, or no longer need pass", _items(proof.retired)),
         Point("untested", "warn", "No test notices when these lines are made wrong", untested),

@@ -183,6 +183,8 @@ class Change:
             or f"{path[: top.end(1)]}.py" in self._workspace.files(BASE)
         ):
             return False
+        if any(self._was_moved(other) for other in self.texts if other.startswith(path[: top.end(1)])):
+            return False
         # Only the product can call for it: a test's own imports are just what it would stand in for.
         others = (
             other
@@ -195,6 +197,14 @@ class Change:
         return not (
             re.search(imported, added) or re.search(rf"named '?{top[1]}'?$|\b{top[1]}\.py", missed, re.M)
         )
+
+    def _was_moved(self, path: str) -> bool:
+        """Whether most of a new file's lines come from one of the product's that is deleted."""
+        lines = _lines(self.texts[path][1])
+        deleted = (
+            old for other, (old, new) in self.texts.items() if new is None and not scope.is_test(other)
+        )
+        return any(2 * len(lines & _lines(old)) > len(lines) for old in deleted)
 
     def _only_tests_mention(self, path: str) -> bool:
         if is_prose(path) and not path.endswith(".txt"):
@@ -209,3 +219,7 @@ class Change:
                     return False
                 by_tests = True
         return by_tests
+
+
+def _lines(text: str | None) -> set[str]:
+    return {line.strip() for line in (text or "").splitlines()} - {""}

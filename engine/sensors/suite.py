@@ -52,6 +52,11 @@ class Suite:
                 flaky |= doubtful & by_command("passed", whole)
         return {name for _, name in flaky} - {name for _, name in failures - flaky}
 
+    def fleeting(self, snapshot: SnapshotId, tests: set[str]) -> set[str]:
+        """Those that another run does not have, as when a random number or the time is part of the id."""
+        again = self.tools.test("rerun", snapshot, self.commands, rerun=1) if tests else []
+        return {name for name in tests if not any(each.get(name) for each in again)}
+
     def explained(self, snapshot: SnapshotId, first: Sequence[Results], forgiven: set[str]) -> list[bool]:
         """For each command, whether it fails only because of these tests."""
 

@@ -39,7 +39,10 @@ class Trial:
         self._rule_on(self._to_confirm(), scope_suffices=True)
         found = list(regressions.losses(self.base.results, self.results))
         self._excused = self._excused | self._moved(found)
-        self._retire_generated(found)
+        altered = set(self.change.altered())
+        vanished = {loss.test.id for loss in found if not loss.now and loss.test.file not in altered}
+        self.flaky |= self._suite.fleeting(BASE, vanished)
+        self._retire(found)
         found = [loss for loss in found if self._counts(loss)]
         broken = {loss.test.id for loss in found if loss.then and loss.then.outcome == "passed"}
         self.flaky |= self._suite.flaky(self._head, self.results, broken & having("failed", self.results))
@@ -196,11 +199,12 @@ class Trial:
         known = self._suite.tools.run.task.known_failures
         return {name for name in new if name.rpartition("::")[2] in names and is_named(known, name)}
 
-    def _retire_generated(self, found: Sequence[Loss]) -> None:
+    def _retire(self, found: Sequence[Loss]) -> None:
         """Cases may be made from a table or a list in the product, and rightly go when that changes."""
         files = {test.file for results in self.results for test in results.tests.values()}
         untouched = files - {*self.change.texts, None}
         gone = {each.test.id for each in found if not each.now and each.test.file in untouched}
+        gone = self._may_go(gone - self.flaky)
         sources = [path for path in self.change.texts if path not in files]
         if gone and sources and not self.change.paths("harness"):
             ruled = self._confirm(sources, gone)
@@ -208,6 +212,9 @@ class Trial:
                 self._judges |= {each.path: each for each in ruled if each.path in self.change.judges}
                 self._retired |= gone
                 self._sources = [each for each in ruled if each.path not in self.change.judges]
+
+    def _may_go(self, generated: set[str]) -> set[str]:
+        return generated
 
     def _counts(self, loss: Loss) -> bool:
         """Whether nothing excuses the loss. One that a confirmed change or the user accounts for is noted."""
@@ -256,12 +263,3 @@ class Trial:
             if now.outcome(name) == "passed" and there.outcome(name) != "passed"
         }
         return lost - self._suite.flaky(snapshot, run, lost & having("failed", run))
-
-
-class Review(Trial):
-    """Of someone else's change. A rewritten test is questioned only where that hides a failure."""
-
-    def _to_confirm(self) -> list[str]:
-        lost = regressions.losses(self.base.results, self.results)
-        files = {loss.test.file for loss in lost if not loss.now or loss.now.outcome == "skipped"}
-        return [path for path in self.change.altered() if files & {path, None}]

@@ -8,7 +8,7 @@ from engine.core.code.verification import Verification
 from engine.core.events import Verified
 from engine.core.snapshot import BASE
 from engine.sensors.base import BaseRun
-from engine.sensors.trial import Review
+from engine.sensors.review import Review
 from states.probe.roles import rulings
 from states.tools import Events, Tools
 

@@ -1,21 +1,24 @@
 """The proof of each requirement: a witness, tests that pass on both sides, or the verifier's reading."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import PurePosixPath
 
-from engine.core.code.comparison import is_named, listed
+from engine.core.code.comparison import having, is_named, listed
 from engine.core.code.proof import RequirementProof
 from engine.core.code.verification import NOTHING_CHANGED, Check, Verification
 from engine.core.snapshot import BASE
 from engine.core.task import Requirement
 from engine.sensors.base import BaseRun
 from engine.sensors.trial import Trial
+from engine.syntax.mutants import Mutant
 from states.probe.roles import rulings
 from states.tools import Tools
 
 MUTANTS_FOR_A_WITNESS = 25
+_NO_PARAMETER = re.compile(r"TypeError: .*(unexpected keyword argument|positional arguments? but)")
 _NAMED = 20
 """How many of the tests that keep a requirement are named."""
 
@@ -61,8 +64,7 @@ class _Prover:
         # An import may be all that was wanted, and then no line can be made wrong.
         self._doubtful = set() if trial.doubtful and trial.change.only_imports() else trial.doubtful
         self.witnesses = trial.witnesses - self._doubtful
-        real = (mutant for mutant in trial.mutation.each() if not mutant.mutation.startswith("fail at"))
-        self._mutants = islice(real, MUTANTS_FOR_A_WITNESS)
+        self._mutants = self._real_mutants()
 
     def prove(self, requirement: Requirement) -> RequirementProof:
         kind = self._tools.run.plan.obligation(requirement.id).kind
@@ -92,7 +94,27 @@ class _Prover:
         ):
             added = listed(trial.change.unasked_files())
             return unproved.but(missing=f"{listed(witnesses)} needs only {added} to pass. {objection}")
+        if self._may_show_only_a_parameter(witnesses) and (
+            objection := rulings.on_text(self._tools, requirement)
+        ):
+            return unproved.but(
+                missing=f"{listed(witnesses)} shows only that an argument is taken. {objection}"
+            )
         return unproved.but(status="proved", witnesses=witnesses)
+
+    def _may_show_only_a_parameter(self, witnesses: list[str]) -> bool:
+        """To take an argument may be the whole fix, so where no mutant can tell, the verifier has to."""
+        trial = self._trial
+        before = [trial.on_old_code.get(name) for name in set(witnesses) - trial.base.red]
+        if len(before) < len(witnesses) or not all(
+            test and _NO_PARAMETER.search(test.message) for test in before
+        ):
+            return False
+        return not any(trial.mutation.noticed_by(mutant, witnesses) for mutant in self._real_mutants())
+
+    def _real_mutants(self) -> Iterator[Mutant]:
+        real = (mutant for mutant in self._trial.mutation.each() if not mutant.mutation.startswith("fail at"))
+        return islice(real, MUTANTS_FOR_A_WITNESS)
 
     def _of_its_units(self, requirement: str) -> set[str]:
         """The witnesses that first pass with a unit that covers it, unless that unit has named some."""
@@ -124,6 +146,8 @@ class _Prover:
         need = "It needs a test that `verify` runs, that fails on the old code and passes on the new."
         if trial.idle:
             need += f" These pass on the old code too, and so show nothing: {listed(trial.idle)}."
+        if having("skipped", trial.results):
+            need += " A test that is skipped, or marked as expected to fail, counts only without that mark."
         if trial.witnesses:
             how = "not the ones named" if named else "not named"
             need += f" These are such tests, but {how} for it: {listed(trial.witnesses)}."

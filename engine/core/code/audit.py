@@ -26,6 +26,8 @@ def audit_proof(run: Run, proof: Proof) -> None:
     excused = (*run.task.known_failures, *run.plan.excused)
     require(all(is_named(excused, name) for name in proof.preexisting), "only an excused test stays red")
     differing = {name for snapshot in (BASE, run.snapshot) for name in _differing(seen[snapshot])}
+    again = [Results.of(ran) for ran in _whole_runs(run, BASE)]
+    differing |= {then.id for other in again for then, now in pairs(base, other) if not now}
     require(differing.issuperset(proof.flaky), "a flaky test has differed between runs of one snapshot")
     confirmed = run.dismissed or any(change.allowed_by for change in proof.changed_tests)
     require(confirmed or not proof.retired, "a test is retired only by a confirmed change, or by the user")
@@ -75,13 +77,15 @@ def _results_on(run: Run, snapshot: SnapshotId) -> list[Results]:
     return [results for ran in _ran_on(run, snapshot) if ran.reports for results in Results.of(ran)]
 
 
-def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
+def _whole_runs(run: Run, snapshot: SnapshotId) -> list[CommandsRan]:
     whole = (ran for ran in _ran_on(run, snapshot) if ran.whole)
-    found = next(
-        (ran for ran in whole if tuple(each.command for each in ran.results) == run.task.verify), None
-    )
+    return [ran for ran in whole if tuple(each.command for each in ran.results) == run.task.verify]
+
+
+def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
+    found = _whole_runs(run, snapshot)
     require(found, "a proof needs `verify` on the base and on the snapshot in the journal")
-    return Results.of(found) if found else []
+    return Results.of(found[0])
 
 
 def _differing(results: list[Results]) -> set[str]:

@@ -13,7 +13,7 @@ from engine.review.outcome import review_of
 from engine.settings import load_settings
 from engine.workspace import capture
 from tests.support.bench import Script, write_files
-from tests.support.initials import CODE, GREEN, RED, TESTS, UNITTEST, case, short, suite
+from tests.support.initials import CODE, GREEN, PYTEST, RED, TESTS, UNITTEST, case, short, suite
 from tests.support.replies import accused, verdict
 from workers.in_process import services_for, take_steps
 
@@ -117,3 +117,20 @@ def test_the_prose_around_a_doctest_is_no_test(review, examples, altered):
     before, after = f'"""Old words.\n\n>>> 1\n1\n"""\n{CODE}', f'"""New words.\n\n{examples}\n"""\n{CODE}'
     run = review({"names.py": after}, {"names.py": before}, "true")
     assert [each.path for each in run.proof.changed_tests] == altered
+
+
+EACH = "import pytest, names\n@pytest.mark.parametrize('name', names.KNOWN)\ndef test_each(name): pass\n"
+
+
+@pytest.mark.parametrize(("known", "lost"), [("['a']", 0), ("[]", 2)])
+def test_with_no_model_a_test_may_lose_some_of_its_cases_but_not_all(review, known, lost):
+    files = {"names.py": f"{CODE}KNOWN = ['a', 'b']\n", "tests/test_each.py": EACH}
+    assert len(issues(review({"names.py": f"{CODE}KNOWN = {known}\n"}, files, PYTEST))) == lost
+
+
+@pytest.mark.parametrize(("name", "lost"), [("upper", 0), ("other", 1)])
+def test_with_no_model_a_test_may_move_if_it_keeps_its_name(review, name, lost):
+    run = review(
+        {TESTS: "", "tests/test_b.py": suite(GREEN.replace("upper", name))}, {"tests/test_b.py": "#"}
+    )
+    assert (len(issues(run)), len(run.proof.retired)) == (lost, 1 - lost)

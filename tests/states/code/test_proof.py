@@ -338,3 +338,32 @@ def test_a_unit_keeps_its_witness_when_a_later_one_adds_to_the_tests_imports(tmp
         verifier=agrees,
     )
     assert statuses(bench.go()) == [("proved", ["test_title"]), ("proved", ["test_swapcase"])]
+
+
+def test_a_top_level_module_may_be_renamed(tmp_path):
+    edits = (
+        delete("names.py"),
+        write("people.py", CODE),
+        replace(TESTS, "import names", "import people as names"),
+    )
+    run = initials(tmp_path, *edits, draft=kinds("keep"), verifier=agrees).go()
+    assert statuses(run) == [("kept", ["test_upper"])]
+
+
+def test_a_test_whose_id_is_random_has_not_been_removed(tmp_path):
+    files = {
+        TESTS: suite(GREEN) + "\n\nimport uuid\nsetattr(Names, f'test_{uuid.uuid4().hex}', lambda _: None)\n"
+    }
+    run = initials(tmp_path, FIX, APPEND, files=files).go()
+    assert (statuses(run), len(run.proof.flaky), run.proof.retired) == ([("proved", ["test_lower"])], 1, ())
+
+
+@pytest.mark.parametrize(
+    ("used", "answer", "status"),
+    [(False, "no", "unproved"), (False, "yes", "proved"), (True, "no", "proved")],
+)
+def test_a_new_parameter_that_no_test_shows_at_work_needs_the_verifier(tmp_path, used, answer, status):
+    edits = [replace("names.py", "(name)", "(name, upper=False)"), *[FIX] * used]
+    edits += [replace(TESTS, GREEN, GREEN + case("kw", "assert names.initials('A K', upper=True) == 'AK'"))]
+    run = initials(tmp_path, *edits, verifier=lambda _: verdict(answer)).go()
+    assert [each.status for each in run.proof.requirements] == [status]
