@@ -74,7 +74,11 @@ async def _listen(response: httpx2.Response, silence: float) -> Response:
     async def heard() -> AsyncIterator[bytes]:
         """Timed by the byte, since the comments that keep a stream alive make no event."""
         chunks = response.aiter_bytes()
-        while (chunk := await asyncio.wait_for(anext(chunks, None), silence)) is not None:
+        while True:
+            async with asyncio.timeout(silence):  # `wait_for` loses a cancel that comes along with a chunk.
+                chunk = await anext(chunks, None)
+            if chunk is None:
+                break
             yield chunk
         yield b"\n\n"  # Not every server closes its last event.
 

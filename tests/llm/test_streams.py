@@ -67,11 +67,12 @@ def test_a_server_that_ignores_stream_may_be_silent_for_the_whole_call(provider)
     assert (it.ask().text, len(it.server.requests)) == ("{}", 1)
 
 
-def test_a_cancel_hangs_up_a_stream(provider):
+@pytest.mark.parametrize("pause", [0.01, 0], ids=["between events", "as they pour in"])
+def test_a_cancel_hangs_up_a_stream(provider, pause):
     def endless():
         yield from (PART, 0.05)
         it.stop.set()
-        yield from cycle([PART, 0.01])
+        yield from cycle([PART, pause])
 
     it = provider(Stream(endless()))
     with pytest.raises(Interrupted):
