@@ -30,9 +30,9 @@ def project(tmp_path):
     commit(clone, {"words.sh": WORDS.format("HI", "hush"), "check.sh": checks("loud", "soft")})
     common = {"commit": git(clone, "rev-parse", "HEAD").decode().strip(), "check": CHECK}
 
-    def project(**case):
+    def project(setup="true", **case):
         manifest = {"repository": "example/words", "language": "sh", "well_known": False, "part": "tuning"}
-        manifest |= {"tests": ["check.sh"], "verify": CHECK, "cases": [common | case]}
+        manifest |= {"tests": ["check.sh"], "setup": setup, "verify": CHECK, "cases": [common | case]}
         write_files(tmp_path, {"projects/words.yaml": json.dumps(manifest)})
         [built] = read_cases(clone.parent, tmp_path / "out", at=tmp_path / "projects")
         return built
@@ -50,6 +50,11 @@ def test_a_case_holds_neither_the_hunk_that_was_left_out_nor_the_test_that_shows
 def test_a_label_that_the_hidden_test_does_not_bear_out_is_refused(project):
     with pytest.raises(InputError, match="the hidden test on the parent fails"):
         project(label="regression").build()
+
+
+def test_a_setup_that_fails_names_the_cause(project):
+    with pytest.raises(InputError, match=r"the setup exits with 127\.\n.*no-such-installer"):
+        project(setup="no-such-installer", label="sound").build()
 
 
 def answer(body):

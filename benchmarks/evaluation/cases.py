@@ -63,11 +63,15 @@ def git(folder: Path, *arguments: str, given: bytes | None = None, env: Mapping[
     return done.stdout
 
 
-def passes(command: str, folder: Path) -> bool:
+def shell(command: str, folder: Path) -> subprocess.CompletedProcess[bytes]:
     # An edit within the same second can leave a file's size, and so its cached bytecode, as it was.
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     limited = ["timeout", str(COMMAND_SECONDS), "sh", "-c", command]
-    return not subprocess.run(limited, cwd=folder, env=env, capture_output=True, check=False).returncode
+    return subprocess.run(limited, cwd=folder, env=env, capture_output=True, check=False)
+
+
+def passes(command: str, folder: Path) -> bool:
+    return not shell(command, folder).returncode
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,9 @@ class Case:
         installed = self.folder / "installed" / digest(self.project.setup)[:8]
         if not (ready := installed.with_suffix(".ready")).exists():
             installed.mkdir(parents=True, exist_ok=True)
-            self._expect("the setup", passes(self.project.setup, installed))
+            if (done := shell(self.project.setup, installed)).returncode:
+                said = (done.stdout + done.stderr).decode(errors="replace").strip()[-2000:]
+                raise InputError(f"{self.name}: the setup exits with {done.returncode}.\n{said}")
             ready.touch()
         shutil.copytree(installed, repo, symlinks=True, copy_function=os.link)
         git(repo, "init", "-q", "--initial-branch=main")
