@@ -86,8 +86,12 @@ def import_(file: Annotated[Path, typer.Argument(help="A file from `engine expor
 
     store = engine.Client().store
     copies: list[Saved] = []
-    for run_id in import_runs(store, file, lambda memory: copies.append(Saved.model_validate(memory))):
+    before = {run.run_id for run in store.summaries()}
+    run_ids = import_runs(store, file, lambda memory: copies.append(Saved.model_validate(memory)))
+    for run_id in run_ids:
         out(run_id)
+    if known := before.intersection(run_ids):
+        say(f"Already here: {words.count(len(known), 'run')} of {len(run_ids)}.")
     for copy in copies:
         name = restore(store.redis, copy)
         apart = f" as {name}, because the one here has another history" * (name != copy.name)

@@ -65,7 +65,9 @@ def test_runs_move_between_homes_and_gc_deletes_only_on_request(example, tmp_pat
     assert "Deleted 0 runs" in here("gc").stdout
     assert "ordered[middle - 1]" in here("diff", second["run_id"]).stdout
     assert "Deleted 2 runs" in here("gc", "--older-than", "0").stdout
-    assert here("import", tmp_path / "runs.gz").stdout.split() == [first["run_id"]]
+    for told in ("", "Already here: 1 run of 1.\n"):
+        imported = here("import", tmp_path / "runs.gz")
+        assert (imported.stdout.split(), imported.stderr) == ([first["run_id"]], told)
     assert json.loads(here("show", "last", "--json").stdout) == first
 
 
