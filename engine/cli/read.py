@@ -31,20 +31,22 @@ def list_runs(as_json: Json = False) -> None:
 
     runs = listing(engine.Client())
     if as_json:
-        print(json.dumps([{**run._asdict(), "scripted": scripted} for run, scripted in runs]))
+        facts = (each.run._asdict() | {"scripted": each.scripted, "problems": each.problems} for each in runs)
+        print(json.dumps(list(facts)))
         return
     if not runs:
         say("There are no runs yet. Start one with `engine submit`.")
     rows = []
-    for run, scripted in runs:
+    for run, scripted, problems in runs:
         label = f"{run.run_id}  {run.status:9}"
         figures = f"{words.ago(run.submitted_at):>10}  {words.count(run.tokens, 'token'):>14}"
-        text = f"{figures}  {'(scripted) ' * scripted}{one_line(run.title)}"
+        found = f"({words.count(problems, 'problem')} found) " if problems else ""
+        text = f"{figures}  {found}{'(scripted) ' * scripted}{one_line(run.title)}"
         if is_terminal(sys.stdout) and len(text) > (
             room := shutil.get_terminal_size().columns - len(label) - 1
         ):
             text = text[: max(room, 40) - 3] + "..."
-        rows.append(Row(label, text, STATUS_TONES[run.status], verbatim=True))
+        rows.append(Row(label, text, "bad" if problems else STATUS_TONES[run.status], verbatim=True))
     write(rows)
 
 

@@ -63,7 +63,7 @@ def install(app: Flask, client: Client) -> None:
             return status in ("", run.status) and all(word in text for word in search.casefold().split())
 
         runs = listing(client, limit + 1, wanted if status or search else None)
-        live = (run.run_id for run, _ in runs if run.status in ("queued", "running"))
+        live = (run.run_id for run, *_ in runs if run.status in ("queued", "running"))
         unserved = [run_id for run_id in live if not client.store.served(run_id)]
         version = digest(runs, unserved, status, search, time.time() // 60)
         if request.args.get("version") == version:

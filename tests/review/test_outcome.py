@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from engine.core.fingerprint import fingerprint
 from engine.core.probe.claim import accusation
 from engine.present.words import abridged, pasteable
+from engine.store import keys
 from tests.cli.scenes import HOSTILE
 from tests.support import replies
 from tests.support.branches import BROKEN, MENDED, PAGES, broken, commit, git, started
@@ -41,6 +42,15 @@ def test_a_regression_is_told_in_every_format_and_not_again_once_dismissed(clien
     commit(project, {"README.md": "Pages.\n"})
     git(project, "rebase", "-q", "main", "feature")
     assert "no problem found" in here("review", "--no-model").stdout
+    assert ["(1 problem found)" in line for line in here("list").stdout.splitlines()] == [False, True]
+    assert [run["problems"] for run in json.loads(here("list", "--json").stdout)] == [0, 1]
+
+
+def test_a_review_whose_log_cannot_be_read_is_still_listed(client, tmp_path):
+    here("review", "--no-model", "--repo", broken(tmp_path), code=1)
+    [run] = client.runs()
+    client.store.redis.xadd(keys.log(run.run_id), {"at": 1, "event": '{"type": "from_a_later_release"}'})
+    assert here("list").stdout.startswith(run.run_id)
 
 
 @pytest.mark.parametrize("verify", ["no-such-runner", "test -f no-such-runner && python -m unittest"])

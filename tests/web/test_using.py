@@ -167,6 +167,8 @@ def test_a_review_s_finding_is_dismissed(site, tab, tmp_path):
     assert not tab.all("#review button") and tab.all("#outcome", "You have dismissed 1.")
     assert tab.find("#outcome .good .lead").text == "No problem is left open."
     assert problem.id in own_list(repository_around(scene.run.base.path), scene.settings.home).read_text()
+    tab.find("a.brand").click()
+    tab.find("#runs .pill.bad", "1 problem found")
 
 
 def test_the_advice_on_a_missing_model_keeps_its_lines(site, tab, no_model, monkeypatch):
