@@ -86,11 +86,11 @@ def import_(file: Annotated[Path, typer.Argument(help="A file from `engine expor
 
     store = engine.Client().store
     copies: list[Saved] = []
-    before = {run.run_id for run in store.summaries()}
-    run_ids = import_runs(store, file, lambda memory: copies.append(Saved.model_validate(memory)))
+    known: list[str] = []
+    run_ids = import_runs(store, file, lambda each: copies.append(Saved.model_validate(each)), known.append)
     for run_id in run_ids:
         out(run_id)
-    if known := before.intersection(run_ids):
+    if known:
         say(f"Already here: {words.count(len(known), 'run')} of {len(run_ids)}.")
     for copy in copies:
         name = restore(store.redis, copy)

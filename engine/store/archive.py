@@ -53,11 +53,17 @@ def export_runs(store: Store, run_ids: Iterable[str], path: Path, memories: Sequ
             draft.unlink()
 
 
-def import_runs(store: Store, path: Path, on_memory: Callable[[Any], None] = lambda _: None) -> list[str]:
+def import_runs(
+    store: Store,
+    path: Path,
+    on_memory: Callable[[Any], None] = lambda _: None,
+    on_known: Callable[[str], None] = lambda _: None,
+) -> list[str]:
     """Add the file's runs, and return their ids. A live one waits for `engine resume`.
 
-    The whole file is checked before anything is stored. A run that is here already only gets back the blobs
-    that Redis has lost. `on_memory` is shown each memory before that, and raises ValueError at a damaged one.
+    The whole file is checked before anything is stored: `on_memory` is shown each memory, and raises
+    ValueError at a damaged one. A run that is here already only gets back the blobs that Redis has lost, and
+    `on_known` is told its id.
     """
     try:
         exported, payloads, memories = _parse(path)
@@ -73,6 +79,7 @@ def import_runs(store: Store, path: Path, on_memory: Callable[[Any], None] = lam
     here = {item.run_id for item in exported if _is_here(store, item)}
     for item, run, blobs in prepared:
         if item.run_id in here:
+            on_known(item.run_id)
             store.link.command(
                 "restore", run.id, *(part for blob in blobs.pending().items() for part in blob)
             )
