@@ -37,7 +37,7 @@ def listing(
                 return Listed(run, scripted, _problems(store, run))
         return Listed(run, scripted, None)
 
-    return list(map(listed, summaries, firsts))
+    return [listed(run, first) for run, first in zip(summaries, firsts, strict=True)]
 
 
 @lru_cache(maxsize=4096)  # The dashboard asks again every few seconds.
