@@ -62,7 +62,8 @@ def test_the_server_exits_only_when_idle_and_let_go(private):
 
 def test_the_server_exits_when_its_home_is_deleted(private):
     store = open_store(private.but(idle_seconds=0.2))
-    shutil.rmtree(private.home)
+    # The monitor may write a file into a folder that has just been emptied.
+    until(lambda: shutil.rmtree(private.home, ignore_errors=True) or not private.home.exists())
     until(lambda: not processes(private.home))
     store.close()
 
