@@ -7,7 +7,7 @@ from engine.core.code import ratchet
 from engine.core.code.comparison import having
 from engine.core.code.verification import Check, Verification
 from engine.core.events import Verified
-from engine.core.probe.reproduction import fail_alike, flaw
+from engine.core.probe.reproduction import fail_alike
 from engine.sensors import regressions
 from engine.sensors.base import BaseRun
 from engine.sensors.suite import Suite
@@ -70,7 +70,7 @@ def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
         command = finding.evidence.command
         if finding.basis in ("reproduced", "regression") and command and command not in ran:
             check = _reproduce(tools, command)
-            if finding.result and fail_alike(finding.result, check.result) and not flaw(check.result):
+            if finding.result and fail_alike(finding.result, check.result):
                 yield check
 
 

@@ -81,11 +81,11 @@ def as_predicted(result: CommandResult, prediction: str | None) -> bool:
 
 
 def fail_alike(one: CommandResult, other: CommandResult) -> bool:
-    """Whether both fail, with errors of the same kinds."""
+    """Whether both fail with errors of the same kinds, and `other` not just for lack of what it calls."""
     ends = [
         (each.timed_out, each.exit_code, set(re.findall(r"\w+Error\b", each.output))) for each in (one, other)
     ]
-    return not one.passed and ends[0] == ends[1]
+    return not one.passed and ends[0] == ends[1] and not flaw(other)
 
 
 def prints(result: CommandResult, text: str | None) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.core.probe.quotes import find_quote
-from engine.core.probe.reproduction import flaw
+from engine.core.probe.reproduction import fail_alike, flaw
 from engine.core.snapshot import CommandResult
 
 SOURCE = "def total(items):\n    amount = sum(items)\n    return -amount  # 退款金额\n"
@@ -82,3 +82,14 @@ def test_node_and_pytest_name_the_place_after_the_error(output, broken):
 
 def test_a_test_that_ran_may_say_anything():
     assert flaw_in("pytest", 'assert "can\'t open file" in out\n1 failed in 0.1s') is None
+
+
+def test_a_module_that_the_base_lacks_is_not_the_same_failure():
+    thrown, missing = (
+        CommandResult(command="node -e \"require('./price').parse('1,000')\"", exit_code=1, output=output)
+        for output in (
+            "Error: bad price\n    at parse (/work/price.js:1:48)",
+            "Error: Cannot find module './price'\n    at Module._load (node:internal/loader:1:2)",
+        )
+    )
+    assert fail_alike(thrown, thrown) and not fail_alike(thrown, missing)
