@@ -48,6 +48,8 @@ def detected(tools: Tools, subject: Subject, claim: Claim) -> Finding:
     assert isinstance(outcome, Grade)
     if claim.defect_class == "regression":
         outcome = outcome._replace(label="regression")
+    elif failed and result and (claim.claim, command) in failed.shown_by:
+        outcome = outcome._replace(label="unmet")
     return _finding(claim, subject, outcome, line=None, result=result, subject_id="")
 
 

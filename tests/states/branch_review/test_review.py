@@ -98,6 +98,10 @@ def test_a_broken_test_and_the_critics_findings_come_in_one_pass_and_can_be_dism
     assert issues(review(BROKEN, dismissed=[fingerprint(each.finding) for each in run.issues], **roles)) == []
 
 
+def test_a_new_test_that_fails_shows_that_the_change_is_unmet(review):
+    assert issues(review({TESTS: suite(GREEN, RED)})) == [("unmet", TESTS, UNITTEST)]
+
+
 @pytest.mark.parametrize(("meant", "blamed"), [("yes", False), ("no", True)])
 def test_a_test_that_was_rewritten_to_pass_is_put_to_the_verifier(review, meant, blamed):
     run = review(BROKEN | {TESTS: suite(GREEN.replace("'AK'", "'ak'"))}, verifier=[verdict(meant)])
