@@ -12,7 +12,7 @@ from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH, Claim, Ev
 from engine.core.probe.closure import bind
 from engine.core.probe.grading import Grade, Need, Seen, grade
 from engine.core.probe.ledger import Finding, Gate, Status
-from engine.core.probe.quotes import find_quote
+from engine.core.probe.quotes import find_quote, whole_lines
 from engine.core.probe.subject import Subject
 from engine.core.snapshot import BASE, CommandResult
 from states import excerpts
@@ -104,8 +104,10 @@ def _locate(tools: Tools, subject: Subject, evidence: Evidence) -> tuple[Evidenc
     for path in dict.fromkeys((given, PLAN_PATH, CHECKS_PATH, TASK_PATH, *subject.files)):
         for index, text in enumerate(_texts(tools, subject, path)):
             if line := find_quote(evidence.quote, text):
+                # A review's finding is named by its quote, and must keep that name on the next push.
+                quote = whole_lines(evidence.quote, text, line) if subject.in_review else evidence.quote
                 # A removed line has no place in the file as it is now.
-                return evidence.but(path=path), None if index else line, None
+                return evidence.but(path=path, quote=quote), None if index else line, None
     return evidence, None, f"the quote is not in {given or 'the work under review'}"
 
 

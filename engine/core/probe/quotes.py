@@ -5,6 +5,9 @@ import re
 _SHORTEST = 4
 """A character or two can be found anywhere, and so locates nothing."""
 
+_MOST_ADDED = 200
+"""A line of minified code is no use as a quote."""
+
 _GUTTERS = (re.compile(r"^ *\d+\| ?", re.MULTILINE), re.compile(r"^[+-]", re.MULTILINE))
 
 
@@ -17,3 +20,9 @@ def find_quote(quote: str, text: str) -> int | None:
         ):
             return text.count("\n", 0, found.start()) + 1
     return None
+
+
+def whole_lines(quote: str, text: str, line: int) -> str:
+    """The lines that a quote from `line` on lies in: the same, however much of them was quoted."""
+    lines = "\n".join(text.split("\n")[line - 1 : line + quote.strip().count("\n")]).strip()
+    return lines if find_quote(quote, lines) and len(lines) <= len(quote) + _MOST_ADDED else quote

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.core.probe.quotes import find_quote
+from engine.core.probe.quotes import find_quote, whole_lines
 from engine.core.probe.reproduction import fail_alike, flaw
 from engine.core.snapshot import CommandResult
 
@@ -23,6 +23,12 @@ SOURCE = "def total(items):\n    amount = sum(items)\n    return -amount  # é€€æ
 )
 def test_a_quote_is_found_as_models_copy_it_and_never_when_it_is_altered(quote, line):
     assert find_quote(quote, SOURCE) == line
+
+
+def test_a_quote_is_widened_to_its_lines_unless_they_are_huge_or_lack_part_of_it():
+    assert whole_lines("(items):\n amount", SOURCE, 1) == "def total(items):\n    amount = sum(items)"
+    assert whole_lines("sum(items) return", SOURCE, 2) == "sum(items) return"
+    assert whole_lines("sum(items)", "x=1;" * 100 + "sum(items)", 1) == "sum(items)"
 
 
 def flaw_in(command, output="AssertionError", exit_code=1):

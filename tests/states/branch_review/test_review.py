@@ -98,6 +98,16 @@ def test_a_broken_test_and_the_critics_findings_come_in_one_pass_and_can_be_dism
     assert issues(review(BROKEN, dismissed=[fingerprint(each.finding) for each in run.issues], **roles)) == []
 
 
+def test_a_dismissal_holds_however_much_of_the_line_is_quoted(review):
+    def quoting(quote, dismissed=()):
+        command = "python -c \"import names; assert names.initials('ada-lee') == 'AL'\""
+        answer = {"answer": [accused("Hyphens.", path="names.py", quote=quote, command=command)]}
+        return review(FIXED, dismissed=dismissed, critic=[answer], verifier=[verdict("required")]).issues
+
+    [issue] = quoting("name.split()")
+    assert not quoting("word[0].upper() for word in name.split()", [fingerprint(issue.finding)])
+
+
 def test_a_new_test_that_fails_shows_that_the_change_is_unmet(review):
     assert issues(review({TESTS: suite(GREEN, RED)})) == [("unmet", TESTS, UNITTEST)]
 
