@@ -2,6 +2,7 @@ import fcntl
 import os
 import shutil
 import subprocess
+import tempfile
 import threading
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tests.web.support import Site, Tab
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
+def chromium():
     if installing := os.environ.get("REQUIRE_BROWSER"):
         with Path(installing).open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -26,10 +27,9 @@ def chromium(tmp_path_factory):
     options.binary_location = programs[0]
     for argument in (
         "--headless=new",
-        "--no-sandbox",  # Chromium's own does not start as root.
         "--disable-gpu",
-        # These save CPU time: one process, no animation, and no address bar, which is a web page itself.
-        "--single-process",
+        # These save CPU time: no animation, and no address bar, which is a web page itself.
+        # `--single-process` would too, but on a busy machine it crashes one start in fifty.
         "--kiosk",
         "--force-prefers-reduced-motion",
         "--disable-extensions",
@@ -39,12 +39,16 @@ def chromium(tmp_path_factory):
         "--no-proxy-server",
         "--window-size=1200,900",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
     ):
         options.add_argument(argument)
-    # Given a driver, Selenium downloads none.
-    with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
-        yield driver
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium's own does not start as root.
+    # Not one of pytest's folders: their paths can be too long for Chromium's socket.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        # Given a driver, Selenium downloads none.
+        service = webdriver.ChromeService(programs[1], env={**os.environ, "TMPDIR": scratch})
+        with webdriver.Chrome(options, service) as driver:
+            yield driver
 
 
 @pytest.fixture
