@@ -41,9 +41,8 @@ def _claim_import_path() -> None:
 
 def _enter(module: str, *arguments: object) -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
-    # Neither is of use to us. Searching for the first, and importing the second if it is installed, is slow.
+    # We use no plugin of pydantic's, and searching for them is slow.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    sys.modules.setdefault("trio", None)  # type: ignore[arg-type]
     try:
         __import__(module, fromlist=["main"]).main(*arguments)
     finally:
