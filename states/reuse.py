@@ -17,7 +17,7 @@ from engine.core.proof.request import EVERYTHING, TestRequest
 from engine.core.snapshot import BASE, SnapshotId
 from engine.core.task import Access
 from engine.errors import EngineError
-from engine.reuse.conditions import Conditions, history_for, name_of_setup, present_conditions
+from engine.reuse.conditions import Conditions, name_of_history, name_of_setup, present_conditions
 from engine.reuse.kept import Kept, KeptResults
 from engine.workspace import Workspace
 
@@ -46,7 +46,7 @@ class Reuse:
         self._made: list[tuple[TestCall, CommandsRan]] = []
         self._trees: dict[SnapshotId, str] = {}
         self._setups: dict[Path, str] = {}
-        self._histories: dict[tuple[str, ...], bytes] = {}
+        self._history_at_first: Future[str] | None = None
         self._closed = threading.Event()
         self._surveyor = ThreadPoolExecutor(1)
         self._at_first: Future[Conditions] | None = None
@@ -56,6 +56,9 @@ class Reuse:
         if call.rerun or not self._applies_to(call):
             return None
         # The installed files are surveyed while the tests run, unless a result is waiting for the answer.
+        self._history_at_first = self._history_at_first or self._surveyor.submit(
+            name_of_history, self._workspace
+        )
         self._at_first = self._at_first or self._surveyor.submit(self._survey)
         if self._log.run.options.fresh or (call.snapshot == BASE and self._change_fails(call)):
             return None
@@ -65,6 +68,7 @@ class Reuse:
                     kept.run_id != self._log.run.id
                     and all(result.seconds <= call.seconds for result in kept.results)
                     and (_passed(kept) or self._may_fail(call, purpose or _MEANT_TO_FAIL[0]))
+                    and (kept.history is None or kept.history == self._history_at_first.result())
                     and kept.conditions == self._conditions(call, self._at_first.result())
                 ):
                     return kept.but(results=[result.but(after=call.snapshot) for result in kept.results])
@@ -96,16 +100,20 @@ class Reuse:
         ]
 
     def _keep(self, sound: list[tuple[TestCall, CommandsRan]]) -> None:
-        if not (sound and self._at_first):
+        if not (sound and self._at_first and self._history_at_first):
             return
         before, now = self._at_first.result(), self._survey()
         if now.name != before.name or now.last_change >= self._began:
             return  # Something was installed meanwhile, so nobody knows what the tests saw.
+        history = name_of_history(self._workspace) if self._workspace.runner.has_read_history else None
+        if history not in (None, self._history_at_first.result()):
+            return  # The same goes for a commit that was made meanwhile.
         for call, ran in sound:
             kept = Kept(
                 run_id=self._log.run.id,
                 made_at=time.time(),
                 conditions=self._conditions(call, now),
+                history=history,
                 results=ran.results,
                 reports=ran.reports,
             )
@@ -163,9 +171,7 @@ class Reuse:
         layer = self._workspace.runner.setup_layer(self._workspace.open(call.snapshot))
         if layer and layer not in self._setups:
             self._setups[layer] = name_of_setup(layer, self._closed)
-        if call.commands not in self._histories:
-            self._histories[call.commands] = history_for(self._workspace, call.commands)
-        return digest(shared.name, layer and self._setups[layer], self._histories[call.commands])
+        return digest(shared.name, layer and self._setups[layer])
 
 
 def _passed(ran: Kept | CommandsRan) -> bool:

@@ -3,7 +3,8 @@
 import os
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from engine.files.secrets import sniff
 _OWN = re.compile(r"HEAD|index|sharedindex\..+")
 _SHARED = re.compile(r"refs|packed-refs|reftable|shallow|info")
 _FORMAT = re.compile(rb"\s*(\[(core|extensions)\]$|(repository|object)format|refstorage)")
+_LONG_AGO = (10**9, 10**9)
 
 
 class History(NamedTuple):
@@ -56,6 +58,28 @@ def find_history(checkout: Path) -> History | None:
         return None
     shared = _named_in(own / "commondir", own)
     return History(own, shared) if shared and (shared / "refs/heads").is_dir() else None
+
+
+@contextmanager
+def noting_reads(history: History, root: Path, note: Path) -> Iterator[None]:
+    """Makes the file `note` if the commands that run in `root` meanwhile look at the history.
+
+    Git and its libraries begin by reading HEAD. So the commands get a copy of that file, whose time of last
+    access shows whether they did. On a disk that keeps no such time, they are taken to have read it.
+    """
+    head = root / ".git/HEAD"
+    head.parent.mkdir(parents=True, exist_ok=True)
+    head.write_bytes(sniff(history.own / "HEAD"))
+    with head.open("rb") as file:  # The folder may be moved before the call is over.
+        os.utime(head, _LONG_AGO)
+        file.read()
+        shows_reads = head.stat().st_atime != _LONG_AGO[0]
+        os.utime(head, _LONG_AGO)
+        try:
+            yield
+        finally:
+            if not shows_reads or os.fstat(file.fileno()).st_atime != _LONG_AGO[0]:
+                note.touch()
 
 
 def _named_in(file: Path, start: Path) -> Path | None:

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -35,7 +34,6 @@ _RECORDS_OF_THE_SYSTEM = (
 )
 _PACKAGES_BESIDE_PROGRAMS = ("lib*/python*/*-packages", "lib/node_modules", "lib/ruby", "../var/lib/gems")
 """Where pip, npm and gem install among the system's folders, which the system's records do not tell."""
-_ASKS_FOR_HISTORY = re.compile(r"\bgit|commit|changed|since|affected", re.IGNORECASE)
 
 
 class Conditions(NamedTuple):
@@ -79,15 +77,11 @@ def name_of_setup(layer: Path, stop: threading.Event) -> str:
     return Survey(None, (), stop).by_content(layer)
 
 
-def history_for(workspace: Workspace, commands: Sequence[str]) -> bytes:
-    """Git's branches and tags, for commands such as `commitlint` or `jest --changedSince`.
-
-    Any other result must outlast a commit, or none would serve a later review.
-    """
-    if not any(map(_ASKS_FOR_HISTORY.search, (*commands, *workspace.runner.task.build))):
-        return b""
+def name_of_history(workspace: Workspace) -> str:
+    """Git's branches, tags and index, as `commitlint`, `jest --changedSince` or `git describe` see them."""
     repository = None if is_url(workspace.base.path) else Repository.around(Path(workspace.base.path))
-    return repository.ask("show-ref", "--head") + repository.ask("ls-files", "--stage") if repository else b""
+    questions = (("show-ref", "--head"), ("symbolic-ref", "--quiet", "HEAD"), ("ls-files", "--stage"))
+    return digest(*(repository.ask(*each) for each in questions)) if repository else ""
 
 
 def _lent(survey: Survey, place: Path) -> object:

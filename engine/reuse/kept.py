@@ -21,6 +21,8 @@ class Kept(Frozen):
     """Of the run that made it."""
     made_at: float
     conditions: str
+    history: str | None
+    """The name of git's history, if the run's commands looked at it. Any other result outlasts a commit."""
     results: tuple[CommandResult, ...]
     reports: tuple[Report | None, ...]
 

@@ -18,7 +18,8 @@ from engine.core.task import Access, Task
 from engine.delivery import applying
 from engine.delivery.lineage import Stage
 from engine.execution.beyond import hidden_links
-from engine.execution.commands import URL_MOUNT_POINT, Runner
+from engine.execution.caller import URL_MOUNT_POINT
+from engine.execution.commands import Runner
 from engine.files.entries import is_within, remove
 from engine.files.secrets import is_secret
 from engine.files.text import decode, printable

@@ -16,6 +16,7 @@ from engine.core.proof.request import TestRequest
 from engine.core.snapshot import BASE, Write
 from engine.core.task import Access, Task
 from engine.reuse import conditions, kept
+from engine.sandbox.bubblewrap import Bubblewrap
 from engine.sandbox.environment import TOOLCHAIN_HOMES
 from engine.settings import load_settings
 from engine.snapshots.base import capture
@@ -149,11 +150,26 @@ def test_a_sibling_in_a_monorepo_voids_it(project):
     assert not is_reused(project / "app")
 
 
-def test_a_commit_voids_only_a_command_that_asks_for_the_history(project):
-    for command in ("true", "git log -1 || true"):
-        step(project, command)
+@pytest.mark.parametrize("overlays", [True, False])
+@pytest.mark.parametrize(
+    ("command", "task", "outlasts_a_commit"),
+    [
+        ("echo git commit", {}, True),
+        ("sh version.sh", {}, False),
+        ("cat .git/HEAD", {}, False),
+        ("true", {"build": ["echo > data"]}, True),
+        ("true", {"build": ["sh version.sh > data"]}, False),
+    ],
+)
+def test_a_commit_voids_a_result_only_if_the_history_was_read(
+    project, monkeypatch, overlays, command, task, outlasts_a_commit
+):
+    if not overlays:
+        monkeypatch.setattr(Bubblewrap, "can_overlay", lambda *_: False)
+    commit(project, {"version.sh": "git describe --always\n"})
+    assert [is_reused(project, command, task=task) for _ in range(2)] == [False, True]
     git(project, "commit", "--allow-empty", "-qm", "Nothing")
-    assert is_reused(project, "true") and not is_reused(project, "git log -1 || true")
+    assert is_reused(project, command, task=task) == outlasts_a_commit
 
 
 def test_a_fresh_checkout_with_the_same_packages_matches(project, tmp_path, monkeypatch):
