@@ -5,7 +5,11 @@ from engine.core.frozen import Frozen
 
 class Guesses(Frozen):
     keys: tuple[str, ...] = ()
-    """Those of `verify`, `build` and `env` that the engine filled in."""
+    """Those of `verify`, `build`, `services` and `env` that the engine filled in."""
+    variables: tuple[str, ...] = ()
+    """The names that the engine added to `env`."""
+    replaces_a_copy: bool = False
+    """PYTHONPATH is among them, so that the tests import the source and not an installed copy of it."""
     suggested_setup: tuple[str, ...] = ()
     """Would install dependencies that are missing or have changed. It needs the network, so is not run."""
     left_out: tuple[str, ...] = ()

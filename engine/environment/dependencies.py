@@ -69,22 +69,27 @@ def _pyproject(text: str) -> Declared:
         [str(line) for lines in lists for line in lines],
         [poetry.get(key) for key in ("dependencies", "dev-dependencies", "group")],
         [uv.get(key) for key in ("sources", "override-dependencies", "constraint-dependencies")],
+        # Entry points are written at installation, also where that is editable.
+        [project.get(key) for key in ("scripts", "gui-scripts", "entry-points")],
+        [poetry.get(key) for key in ("scripts", "plugins")],
     )
 
 
 def _setup_cfg(text: str) -> Declared:
     parser = configparser.ConfigParser(interpolation=None)
     parser.read_string(text)
-    extras = parser["options.extras_require"].values() if parser.has_section("options.extras_require") else ()
-    return _requirements("\n".join([parser.get("options", "install_requires", fallback=""), *extras]))
+    sections = filter(parser.has_section, ("options.extras_require", "options.entry_points"))
+    lists = (lines for section in sections for lines in parser[section].values())
+    return _requirements("\n".join([parser.get("options", "install_requires", fallback=""), *lists]))
 
 
 def _setup_py(text: str) -> Declared:
-    """It is a program, so this goes by its lists of requirements, and by any text that bounds a version."""
+    """It is a program, so this goes by its lists of requirements, its entry points and its version bounds."""
     lists = re.findall(r"(?i)require\w*\s*=\s*([\[{](?:[^][{}]|\[[^][]*\])*[\]}])", text)
     listed = [item for each in lists for item in re.findall(r"""["']([^"'\n]+)["']""", each)]
     bounded = re.findall(r"""["']([A-Za-z][\w.-]*(?:\[[\w,-]*\])?\s*[<>=~!]=?=?\s*\d[^"'\n]*)["']""", text)
-    return _of_requirements([*listed, *bounded])
+    entry_points = re.findall(r"[\w.-]+ *= *[\w.]+:[\w.]+", text.partition("entry_points")[2])
+    return _of_requirements([*listed, *bounded, *entry_points])
 
 
 def _python_lock(text: str) -> Declared:

@@ -22,6 +22,7 @@ probe_engine_start() {
     : >"$probe_engine_folder/$1.log"
     (eval "$2") </dev/null >>"$probe_engine_folder/$1.log" 2>&1 &
     eval "probe_engine_pid_$1=$!"
+    echo $! >"$probe_engine_folder/$1.pid"
 }
 
 # Arguments: the service's number, a command that passes once it is ready, and the seconds that it may take.

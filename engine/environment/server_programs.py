@@ -49,13 +49,19 @@ def find_server(wanted: Wanted, version: str | None, home: Path, *, for_containe
 
 @lru_cache(maxsize=16)
 def installed(wanted: Wanted, version: str | None, search_path: str) -> Path | None:
+    for path, found in installed_versions(wanted, search_path):
+        if not version or f"{found}.".startswith(f"{version}."):
+            return path
+    return None
+
+
+def installed_versions(wanted: Wanted, search_path: str) -> Iterator[tuple[Path, str]]:
     for path in _candidates(wanted, search_path):
         said = _says_of_itself(path)
         found = re.search(r"\d+(\.\d+)+", said)
         is_link_to_mariadb = "MariaDB" in said and "mariadbd" not in wanted.names
-        if found and not is_link_to_mariadb and (not version or f"{found[0]}.".startswith(f"{version}.")):
-            return path
-    return None
+        if found and not is_link_to_mariadb:
+            yield path, found[0]
 
 
 def _candidates(wanted: Wanted, search_path: str) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import os
 import shlex
 import shutil
 import socket
@@ -16,7 +17,7 @@ from engine.causes import Cause
 from engine.core.frozen import digest
 from engine.core.service import Service
 from engine.core.task import Access
-from engine.environment.server_programs import Program, find_server
+from engine.environment.server_programs import Program, find_server, installed_versions
 from engine.environment.servers import HOST, MySql, Place, server_for
 from engine.errors import EngineError, Halt, Interrupted
 from engine.files.entries import publish
@@ -45,6 +46,20 @@ def usual_variables(services: Sequence[Service]) -> dict[str, str]:
     """Where two services would set the same variable, the first one does."""
     known = (server_for(service) for service in reversed(services) if not service.run)
     return {name: value for server in known for name, value in server.variables().items()}
+
+
+def as_installed(service: Service) -> Service | None:
+    """The service in a version that this machine has: its own, or else the next newer one.
+
+    An older server may lack what a change begins to use, and the change would be blamed for that.
+    """
+    found = installed_versions(server_for(service).wanted, os.environ.get("PATH", ""))
+    if not service.version:
+        return service if next(found, None) else None
+    asked = tuple(map(int, service.version.split(".")))
+    versions = (tuple(map(int, version.split(".")))[: len(asked)] for _, version in found)
+    nearest = min((version for version in versions if version >= asked), default=None)
+    return service.but(version=".".join(map(str, nearest))) if nearest else None
 
 
 def prepare(

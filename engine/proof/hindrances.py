@@ -15,6 +15,7 @@ from engine.proof.experiments import Experiments
 from engine.proof.reach import knocked_out, unobserved_files
 from engine.proof.trial import Trial
 from engine.proof.withheld import withheld
+from engine.proof.withheld_guesses import wrong_guesses
 
 _NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".go", ".zig", ".f90")
 _SCRIPT_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte")
@@ -34,6 +35,8 @@ def hindrances(trial: Trial, *, or_newly_failing: bool = False) -> list[Hindranc
     if slow := [each.result.command for each in results if each.result.timed_out]:
         found.append(Hindrance(kind="out_of_time", names=tuple(slow)))
     fates = (Fate.RED_ON_BOTH, *((Fate.NEW_AND_FAILS, Fate.REGRESSION) if or_newly_failing else ()))
+    if tools.run.reviewed:
+        found += wrong_guesses(tools, _saying_nothing(trial, (Fate.RED_ON_BOTH,)), results)
     return found + withheld(tools, _saying_nothing(trial, fates), results)
 
 

@@ -6,15 +6,13 @@ is there, or they are seen to call a server.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from engine.core.code.comparison import Results
 from engine.core.code.results import Test
 from engine.core.proof.hindrances import Hindrance
-from engine.core.proof.request import TestRequest
 from engine.core.service import USUAL_PORTS, Service
 from engine.environment import stand_ins
 from engine.environment.knocks import Knock, knocks_in, listening, ports_in_use
@@ -22,14 +20,13 @@ from engine.environment.services import usual_variables
 from engine.environment.stand_ins import StandIn
 from engine.proof.context import Context
 from engine.proof.withheld_dependencies import differing_dependencies
+from engine.proof.withheld_tests import PURPOSE, SilentTests, one_of_each_kind
 
 MOST_STAND_INS = 12
 SOURCE_BYTES = 500_000
 
-_PURPOSE = "what the tests lack"
 _SOCKET_FILE = re.compile(r"\.s\.PGSQL\.\d+|mysqld?\.sock")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w./:~-])(?:/[\w.@+-]*[\w@+-]){2,}")
-_VARIES = re.compile(r"0x[0-9a-f]+|[\d.]+ ?m?s\b|duration_ms\W+[\d.]+|\d+:\d\d:\d\d[\d.,]*|/tmp/\S+")
 _NOT_RUN = re.compile(r"\.(md|rst|txt|lock|svg|html|css)$|(^|/)\.[^/]+/")
 
 
@@ -37,22 +34,12 @@ def withheld(tools: Context, concerning: Sequence[Test], on_change: Sequence[Res
     """`concerning` are the tests that say nothing, and `on_change` is the whole run of `verify`."""
     any_red = any(test.outcome == "failed" for test in concerning)
     found = list(differing_dependencies(tools, on_change, any_red=any_red))
-    ids = {test.id for test in concerning}
-    for whole in on_change:
-        tests = [test for test in whole.tests.values() if test.id in ids]
-        if tests and not whole.result.stopped_at:
-            found += _Inquiry(tools, whole, tests).hindrances()
-    return _one_of_each_kind(found)
+    for inquiry in _Inquiry.of_each_command(tools, concerning, on_change):
+        found += inquiry.hindrances()
+    return one_of_each_kind(found)
 
 
-@dataclass(frozen=True)
-class _Inquiry:
-    """Into the tests of one command."""
-
-    tools: Context
-    whole: Results
-    tests: Sequence[Test]
-
+class _Inquiry(SilentTests):
     def hindrances(self) -> Iterator[Hindrance]:
         needed = self._needed_stand_ins()
         for stand_in in needed:
@@ -72,24 +59,13 @@ class _Inquiry:
 
     @cached_property
     def _complaints(self) -> str:
-        return "\n".join(self._words(test, self.whole) for test in self.tests)
-
-    def _words(self, test: Test, results: Results) -> str:
-        return test.message if results.counted else results.result.output
-
-    def _run(self, command: str) -> Results:
-        only = tuple(sorted(test.id for test in self.tests)) if self.whole.counted else ()
-        result, budget = self.whole.result, self.tools.run.task.budget
-        seconds = min(budget.command_seconds, 60 + (0 if result.timed_out else 2 * result.seconds))
-        snapshot, request = self.tools.run.snapshot, TestRequest(only=only)
-        [results] = self.tools.test(_PURPOSE, snapshot, [command], request=request, seconds=seconds)
-        return results
+        return "\n".join(self.words(test, self.whole) for test in self.tests)
 
     def _command(self, given: Sequence[StandIn]) -> str:
         return "\n".join([*(each.script for each in given), self.whole.result.command])
 
     def _with(self, given: Sequence[StandIn]) -> Results:
-        return self._run(self._command(given))
+        return self.run(self._command(given))
 
     # Variables and files.
 
@@ -123,7 +99,7 @@ class _Inquiry:
         # Leaving each out in turn finds those that are needed together, as well as those needed alone.
         for each in list(given):
             rest = [other for other in given if other != each]
-            if rest and self._states(self._with(rest)) == self._states(together):
+            if rest and self.states(self._with(rest)) == self.states(together):
                 given = rest
         return given
 
@@ -132,32 +108,18 @@ class _Inquiry:
         is_read_by_red_tests = stand_in.kind == "withheld_file" and bool(self._red)
         return is_read_by_red_tests or not self._breaks_loading(self._with([stand_in]))
 
-    def _now(self, test: Test, results: Results) -> Test | None:
-        return results.get(test.id if self.whole.counted else results.result.command)
-
     def _breaks_loading(self, results: Results) -> bool:
-        return any(test.loads and (now := self._now(test, results)) and not now.loads for test in self.tests)
-
-    def _states(self, results: Results) -> dict[str, tuple[str, str]]:
-        """For each test, its outcome and what it says, without what differs from one run to the next."""
-        states: dict[str, tuple[str, str]] = {}
-        for test in self.tests:
-            now = self._now(test, results)
-            if not now or (test.outcome == "skipped" and not now.loads):
-                now = test
-            words = self._words(now, results) if now.outcome == "failed" else ""
-            states[test.id] = (now.outcome, _VARIES.sub("", words))
-        return states
+        return any(test.loads and (now := self.now(test, results)) and not now.loads for test in self.tests)
 
     def _affected(self, results: Results) -> list[str]:
         """The tests that the stand-ins have changed, as opposed to chance or being run alone."""
-        now, in_the_whole_run = self._states(results), self._states(self.whole)
+        now, in_the_whole_run = self.states(results), self.states(self.whole)
         if now == in_the_whole_run:
             return []
-        alone = self._states(self._with([]))
+        alone = self.states(self._with([]))
         changed = [name for name in now if now[name] not in (alone[name], in_the_whole_run[name])]
         if any(alone[name] != in_the_whole_run[name] for name in changed):
-            again = self._states(self._run(f":\n{self.whole.result.command}"))
+            again = self.states(self.run(f":\n{self.whole.result.command}"))
             changed = [name for name in changed if again[name] == alone[name] or now[name][0] != "failed"]
         return changed
 
@@ -181,12 +143,12 @@ class _Inquiry:
         named = {
             path: test.id
             for test in self.tests
-            for path in _ABSOLUTE_PATH.findall(self._words(test, self.whole))
+            for path in _ABSOLUTE_PATH.findall(self.words(test, self.whole))
         }
         present = [path for path in sorted(named) if self.tools.workspace.can_grant(Path(path))]
         if present and self.tools.run.options.sandbox != "none":
             questions = [f"test -e {path}" for path in present[:MOST_STAND_INS]]
-            answers = self.tools.test(_PURPOSE, self.tools.run.snapshot, questions)
+            answers = self.tools.test(PURPOSE, self.tools.run.snapshot, questions)
             for path, answer in zip(present, answers, strict=False):
                 if answer.result.exit_code == 1:
                     flags = ("--path", path)
@@ -203,8 +165,8 @@ class _Inquiry:
         )
         if not (before.result.failed_connections or may_call_a_file):
             return
-        heard = self._run(listening(self._command(given), {*USUAL_PORTS.values(), *in_use}))
-        now, earlier = self._states(heard), self._states(before)
+        heard = self.run(listening(self._command(given), {*USUAL_PORTS.values(), *in_use}))
+        now, earlier = self.states(heard), self.states(before)
         tests = tuple(name for name in now if now[name] != earlier[name]) or tuple(now)
         knocks = sorted(knocks_in(heard.result.output), key=lambda knock: knock.database == "postgres")
         for knock in {knock.port: knock for knock in reversed(knocks)}.values():
@@ -239,17 +201,3 @@ def _service_at(knock: Knock) -> Service | None:
     if not name or not 1024 <= knock.port <= 65535:
         return None
     return Service(name=name, port=knock.port, user=knock.user, database=knock.database)
-
-
-def _one_of_each_kind(found: Iterable[Hindrance]) -> list[Hindrance]:
-    by_kind: dict[str, list[Hindrance]] = {}
-    for each in found:
-        by_kind.setdefault(each.kind, []).append(each)
-    return [
-        group[0].but(
-            names=tuple(dict.fromkeys(name for each in group for name in each.names)),
-            tests=tuple(dict.fromkeys(test for each in group for test in each.tests)),
-            flags=tuple(word for flags in dict.fromkeys(each.flags for each in group) for word in flags),
-        )
-        for group in by_kind.values()
-    ]

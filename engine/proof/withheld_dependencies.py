@@ -129,12 +129,21 @@ def _with_the_tests_python(tools: Context, arguments: str) -> str:
     return f"python3 {arguments}"
 
 
+def editable_install(tools: Context) -> list[str]:
+    """Commands that link each package of which a copy is installed to its source."""
+    copied = (each for each in find_packages(_project(tools)) if each.shadowed_source is not None)
+    return _setup(tools, [posixpath.join(each.folder, "pyproject.toml") for each in copied])
+
+
+def _project(tools: Context) -> Project:
+    workspace, folder = tools.workspace, Path(tools.workspace.base.path)
+    checkout = folder if folder.is_absolute() and not tools.run.task.image else None
+    return Project(workspace.files(BASE), lambda path: workspace.text(BASE, path), checkout)
+
+
 def _setup(tools: Context, paths: Sequence[str]) -> list[str]:
     """Commands that install what each side asks for, where `verify` will find it."""
-    run, workspace = tools.run, tools.workspace
-    folder = Path(workspace.base.path)
-    checkout = folder if folder.is_absolute() and not run.task.image else None
-    project = Project(workspace.files(BASE), lambda path: workspace.text(BASE, path), checkout)
+    run, project = tools.run, _project(tools)
     packages, commands = find_packages(project), []
     # A guessed command follows `setup` into a new environment, and one that the user typed does not.
     has_own_python = "verify" not in run.guesses.keys and not re.search(
@@ -148,7 +157,10 @@ def _setup(tools: Context, paths: Sequence[str]) -> list[str]:
             what = ["-r", path] if name.endswith((".txt", ".in")) else ["-e", f"./{place}"]
             install = _with_the_tests_python(tools, shlex.join(["-m", "pip", "install", *what]))
             # The base may not have the file yet.
-            found = [install if project.has(path) else f"test ! -e {shlex.quote(path)} || {install}"]
+            is_there = project.has(path) or (
+                what[0] == "-e" and project.has(posixpath.join(place, "setup.py"))
+            )
+            found = [install if is_there else f"test ! -e {shlex.quote(path)} || {install}"]
         elif not found and ecosystem:
             found = [in_folder(place, _USUAL_SETUP[ecosystem])]
         commands += found

@@ -30,6 +30,8 @@ REMEDYING_KEYS: dict[HindranceKind, str] = {
     "no_network": "access.network",
     "no_service": "services",
     "empty_database": "verify",
+    "guessed_service": "services",
+    "unbuilt_source": "setup",
     "out_of_time": "budget.command_seconds",
 }
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.core.task import Task
+from engine.core.task import Access, Task
 from engine.environment.discovery.guess import guess
 from tests.discovery.projects import PYTEST, guessed, inside, package, project, with_virtualenv, workflow
 
@@ -255,3 +255,51 @@ def test_a_package_that_is_not_installed_is_named_as_left_out(tmp_path):
     files = {"api/go.mod": "", "web/package.json": package(dependencies={"a": "1"})}
     task, guesses = guess(Task(goal=""), project(files, tmp_path))
     assert (task.verify, guesses.left_out) == (("cd api && go test ./...",), ("cd web && npm test",))
+
+
+ON_POSTGRES = PYTEST | workflow(
+    "alembic upgrade head", "pytest", job="services: {db: {image: 'postgres:16'}}\nenv: {DB_HOST: db}"
+)
+
+
+@pytest.fixture
+def servers(monkeypatch):
+    """Sets the versions of the servers that this machine has."""
+
+    def have(*versions):
+        found = [(Path("postgres"), version) for version in versions]
+        monkeypatch.setattr("engine.environment.services.installed_versions", lambda *_: iter(found))
+
+    return have
+
+
+@pytest.mark.parametrize(
+    ("installed", "version"), [(["18.1", "16.4"], "16"), (["18.1", "17.2", "9.6"], "17"), (["15.9"], None)]
+)
+def test_the_server_of_ci_is_guessed_unless_only_an_older_one_is_installed(servers, installed, version):
+    servers(*installed)
+    task = guessed(ON_POSTGRES, ["a.py"])
+    assert [each.version for each in task.services] == ([version] if version else [])
+    assert task.env == ({"DB_HOST": "127.0.0.1"} if version else {})
+    assert ("alembic" in task.verify[0]) == bool(version)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"services": []},
+        {"verify": ["pytest"]},
+        {"image": "python"},
+        {"access": Access(network=True)},
+        {"access": Access(env=("DATABASE_URL",))},
+    ],
+)
+def test_no_server_is_guessed_against_the_users_choice_or_beside_their_own(servers, given):
+    servers("16.4")
+    assert guessed(ON_POSTGRES, ["a.py"], **given).services == ()
+
+
+def test_no_server_is_guessed_without_a_sandbox_or_from_a_compose_file_alone(servers):
+    servers("16.4")
+    assert guess(Task(goal=""), project(ON_POSTGRES), ["a.py"], sandboxed=False)[0].services == ()
+    assert guessed(PYTEST | {"compose.yaml": "services: {db: {image: postgres}}"}, ["a.py"]).services == ()

@@ -1,12 +1,16 @@
 """Breaks that only a right guess can show, reviewed with no settings in a real sandbox."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from engine.environment.server_programs import find_server
+from engine.environment.servers import Redis
+from tests.discovery.projects import workflow
 from tests.support import branches
 from tests.support.bench import write_files
 from tests.support.cli import here
@@ -26,6 +30,14 @@ const price = require('./dist/price')
 require('node:test')('price', () => require('assert').equal(price, 1))
 """
 PRICE = "def price():\n    return {}\n"
+FROM_REDIS = """\
+import os, socket
+
+def price():
+    with socket.create_connection(("127.0.0.1", os.environ["SHOP_PORT"])) as server:
+        server.sendall(b"{}\\r\\n")
+        return int(server.recv(99)[1:])
+"""
 IN_C = """\
 #include <Python.h>
 static PyObject *price(PyObject *self, PyObject *none) { return PyLong_FromLong(%d); }
@@ -35,8 +47,9 @@ PyMODINIT_FUNC PyInit_shop(void) { return PyModule_Create(&module); }
 """
 
 
-def review(project, changes):
-    done = here("review", "--repo", branches.commit(project, changes), "--no-model", "--json", code=1)
+def review(project, changes, *flags, code=1):
+    folder = branches.commit(project, changes) if changes else project
+    done = here("review", "--repo", folder, "--no-model", "--json", *flags, code=code)
     return json.loads(done.stdout)["review"], done.stderr
 
 
@@ -59,6 +72,46 @@ def test_an_installed_copy_does_not_hide_a_break(tmp_path):
     result, said = review(project, {"src/shop.py": PRICE.format(2)})
     assert "test_price" in json.dumps(result["problems"])
     assert "PYTHONPATH=" in said
+
+
+def test_a_source_that_lacks_what_its_installation_generates_excuses_no_test(tmp_path):
+    source = "from . import _version\n\n" + PRICE
+    files = {"pyproject.toml": '[project]\nname = "shop"', "src/shop/__init__.py": source.format(1)}
+    project = with_empty_virtualenv(tmp_path, files)
+    [site] = project.glob(".venv/lib/python*/site-packages")
+    write_files(site, {"shop/__init__.py": PRICE.format(1), "shop-1.dist-info/RECORD": "shop/__init__.py,,"})
+    result, _ = review(project, {"src/shop/__init__.py": source.format(2)}, code=3)
+    [cause] = result["causes"]
+    assert cause["kind"] == "unbuilt_source"
+    assert cause["flags"][-1].endswith(" -e .")
+
+
+@pytest.fixture
+def with_redis_in_ci(tmp_path, monkeypatch):
+    server = find_server(Redis.wanted, None, tmp_path, for_container=False)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{server.path.parent}")
+    ci = workflow("python -m unittest", job="services: {cache: {image: redis}}\nenv: {SHOP_PORT: 6379}")
+    return lambda code: with_empty_virtualenv(tmp_path, ci | {"shop.py": code})
+
+
+def test_the_server_that_ci_starts_is_started_and_named(with_redis_in_ci):
+    project = with_redis_in_ci(FROM_REDIS.format("INCRBY a 1"))
+    result, said = review(project, {"shop.py": FROM_REDIS.format("INCRBY a 2")})
+    assert "test_price" in json.dumps(result["problems"])
+    assert "redis (a guess" in said and "SHOP_PORT=6379 (a guess" in said
+
+
+def test_a_test_that_a_guessed_server_does_not_satisfy_is_not_excused(with_redis_in_ci):
+    project = with_redis_in_ci(FROM_REDIS.format("MODULE.COMMAND 1"))
+    result, _ = review(project, {"shop.py": FROM_REDIS.format("MODULE.COMMAND 1") + "X = 1\n"}, code=3)
+    assert [cause["kind"] for cause in result["causes"]] == ["guessed_service"]
+
+
+def test_a_test_that_passes_only_without_the_guessed_server_is_not_excused(with_redis_in_ci):
+    code = "import os\n\ndef price():\n    return 0 if 'REDIS_URL' in os.environ else {}\n"
+    project = with_redis_in_ci(code.format(1))
+    result, _ = review(project, {"shop.py": code.format(2)}, code=3)
+    review(project, None, *result["causes"][0]["flags"], code=1)
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")

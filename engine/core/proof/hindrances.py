@@ -16,6 +16,8 @@ HindranceKind = Literal[
     "no_network",
     "no_service",
     "empty_database",
+    "guessed_service",
+    "unbuilt_source",
     "out_of_time",
 ]
 

@@ -8,10 +8,13 @@ from typing import Protocol
 from engine.core.code.dependencies import is_dependency_file
 from engine.core.events import Submitted
 from engine.core.guesses import Guesses
+from engine.core.service import Service
 from engine.core.task import Task
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, relative
 from engine.environment.discovery.selection import all_tested, concerned, find_packages
+from engine.environment.discovery.surroundings import surroundings
+from engine.environment.services import as_installed, usual_variables
 
 
 class Tree(Protocol):
@@ -28,16 +31,16 @@ def with_guesses(
     task, folder = event.task, Path(event.task.repo)
     checkout = folder if folder.is_absolute() and not task.image else None
     project = Project(tree.paths, tree.text, checkout, task.setup, tracked)
-    task, guesses = guess(task, project, changed, in_place=event.options.sandbox != "none")
+    task, guesses = guess(task, project, changed, sandboxed=event.options.sandbox != "none")
     return event.but(task=task, guesses=guesses)
 
 
 def guess(
-    task: Task, project: Project, changed: Collection[str] | None = None, *, in_place: bool = True
+    task: Task, project: Project, changed: Collection[str] | None = None, *, sandboxed: bool = True
 ) -> tuple[Task, Guesses]:
     """`changed` is None for a change that is yet to be written. `verify` stays empty if none is found.
 
-    `in_place` says that commands see their copy of the project at the path of the user's own.
+    In a sandbox, commands see their copy of the project at the path of the user's own.
     """
     packages = find_packages(project)
     chosen = concerned(packages, changed or ())
@@ -48,23 +51,51 @@ def guess(
         chosen = list(usable) or tested
         left_out = [package for package in tested if package not in chosen]
     verify: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    env: dict[str, str] = {}
     if task.verify:
         chosen, left_out = served_by(task, packages, changed), []
     else:
-        verify = verify_commands(chosen, migrating=bool(task.services))
-    found: dict[str, object] = {"verify": verify}
+        # A code run that lacks a server blocks before any model is paid, and is resumed with a flag.
+        if changed is not None and sandboxed:
+            services, env = _services_of_ci(task, project, chosen)
+        verify = verify_commands(chosen, migrating=bool(task.services or services))
+    found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
         found["build"] = build_commands(chosen, task.verify or verify, changed)
-    if "PYTHONPATH" not in task.env and (folders := source_folders(chosen, project, in_place=in_place)):
-        found["env"] = {**task.env, "PYTHONPATH": folders}
+    if folders := source_folders(chosen, project, in_place=sandboxed):
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (folders, env.get("PYTHONPATH"))))
+    if env := {name: value for name, value in env.items() if name not in task.env}:
+        found["env"] = task.env | env
     found = {key: value for key, value in found.items() if value}
     outdated = any(map(is_dependency_file, changed or ()))
     lacking = [package for package in chosen if not task.setup and (outdated or not package.installed)]
     return task.but(**found), Guesses(
         keys=tuple(found),
+        variables=tuple(env),
+        replaces_a_copy=bool(folders) and "PYTHONPATH" in env,
         suggested_setup=unique(command for package in lacking for command in package.setup),
         left_out=unique(command for package in left_out for command in package.verify),
     )
+
+
+def _services_of_ci(
+    task: Task, project: Project, packages: Sequence[Package]
+) -> tuple[tuple[Service, ...], dict[str, str]]:
+    """The servers that CI starts for these tests and the variables that it sets, or else neither.
+
+    A compose file alone is not enough, since it says how the project is deployed and not how it is tested.
+    """
+    # With the network the port may be that of the user's own server, and a container needs a download.
+    if "services" in task.model_fields_set or task.access.network or task.image:
+        return (), {}
+    of_ci = surroundings(project, packages)
+    services = tuple(filter(None, map(as_installed, of_ci.services if of_ci.jobs else ())))
+    if not services or len(services) < len(of_ci.services):
+        return (), {}
+    if not {*of_ci.env, *usual_variables(services)}.isdisjoint(task.access.env):
+        return (), {}  # The user has said where the tests find their data.
+    return services, of_ci.env
 
 
 def verify_commands(packages: Sequence[Package], *, migrating: bool) -> tuple[str, ...]:
@@ -94,7 +125,7 @@ def build_commands(
 def source_folders(packages: Sequence[Package], project: Project, *, in_place: bool) -> str:
     """A PYTHONPATH that puts the source ahead of any installed copy of it.
 
-    Installing the project again would need the network, and would write to the user's own environment.
+    Installing the project again would need the network, because installers do not keep its build backend.
     """
     folders = []
     for package in packages:

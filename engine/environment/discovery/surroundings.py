@@ -1,0 +1,106 @@
+"""The servers and the variables with which a project's CI surrounds its tests."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from engine.core import credentials
+from engine.core.service import Service
+from engine.environment.discovery.ci import Job
+from engine.environment.discovery.package import Package
+from engine.environment.discovery.project import Project, resolve
+from engine.environment.discovery.servers import Server, servers_of_compose, servers_of_job
+from engine.environment.discovery.shell import Step
+
+# These steer the CI service, its caches and its installers, and not the tests.
+_ONLY_FOR_CI = re.compile(
+    r"CI|PATH|HOME|(FORCE|NO)_COLOR|PY_COLORS|(GITHUB|GH|GIT|CODECOV|COVERALLS|COVERAGE|PIP|UV|POETRY|DOCKER)_.*"
+    r"|.*_(CACHE(_DIR)?|VERSION|AUTH_METHOD)",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(r"""(?m)^(?:export +)?([A-Za-z_]\w*)=(?:"(.*)"|'(.*)'|([^#\n]*))""")
+
+
+class Surroundings(NamedTuple):
+    jobs: Sequence[Job]
+    """Those that run the tests. With none, the servers are those of the compose file."""
+    servers: Sequence[Server]
+    services: tuple[Service, ...]
+    """For those of the servers that the engine can start by name."""
+    env: dict[str, str]
+    notes: list[str]
+    """What CI has, and these lack."""
+
+
+def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
+    # Several jobs may run the same tests, say on each of three databases. The first stands for all.
+    runs = list({step: (job, step) for each in packages for job, step in each.tested_by[::-1]}.values())[::-1]
+    servers = [server for job, step in runs for server in servers_of_job(project, job, step)]
+    if not runs:
+        servers = [server for each in packages for server in servers_of_compose(project, each.folder)]
+    notes: list[str] = []
+    services = _services(servers, notes if runs else [])
+    env = _variables_of_servers(servers)
+    for job, step in runs:
+        env = dict(_variables(project, job, step, servers, notes)) | env
+    return Surroundings([job for job, _ in runs], servers, services, env, notes)
+
+
+def _services(servers: Sequence[Server], notes: list[str]) -> tuple[Service, ...]:
+    by_port: dict[int | None, Service] = {}
+    for server in servers:
+        if service := server.service:
+            by_port.setdefault(service.wanted_port, service)
+        else:
+            notes.append(
+                f"{server.source} also starts {server.container.image}. If the tests need it, "
+                "add it to `services` with a `run` and a `ready` command."
+            )
+    return tuple(by_port.values())
+
+
+def _variables_of_servers(servers: Sequence[Server]) -> dict[str, str]:
+    """Where a compose file says `POSTGRES_DB=${DB_NAME}`, the application reads DB_NAME too."""
+    env: dict[str, str] = {}
+    for server in servers:
+        for name, value in server.container.env.items():
+            read = re.fullmatch(r"\$\{?(\w+)(:?\?[^}]*)?\}?", value)
+            if read and (service := server.service) and service.name == "postgres":
+                user = service.user or "postgres"
+                settings = {"POSTGRES_USER": user, "POSTGRES_DB": service.database or user}
+                env |= {read[1]: settings[name]} if name in settings and read[1] != "UNKNOWN" else {}
+    return env
+
+
+def _variables(
+    project: Project, job: Job, tests: Step, servers: Sequence[Server], notes: list[str]
+) -> Iterator[tuple[str, str]]:
+    env: dict[str, str] = {}
+    for step in job.before(tests):
+        if step.program in ("cp", "mv", "ln") and len(step.words) > 2 and step.words[-1].endswith(".env"):
+            sample = project.text(resolve(step.folder, step.words[-2]))
+            env |= {name: "".join(value).strip() for name, *value in _ASSIGNMENT.findall(sample)}
+    for name, value in (env | dict(job.env) | dict(job.step_env.get(tests, {}))).items():
+        if _ONLY_FOR_CI.fullmatch(name) or not (name.isascii() and name.isidentifier()):
+            continue
+        if "$" in value:
+            notes.append(f"{job.source} sets {name} to a value that only CI knows, so it was left out.")
+        elif credentials.find(value):
+            notes.append(f"{job.source} sets {name} to what looks like a real key, so it was left out.")
+        else:
+            yield name, _on_loopback(name, value, servers)
+
+
+def _on_loopback(name: str, value: str, servers: Sequence[Server]) -> str:
+    """In CI a server may have a host name of its own. In the sandbox it is on the loopback."""
+    for host in (server.container.host for server in servers if server.container.host and server.service):
+        if value == host and re.search("HOST|SERVER", name):
+            return "127.0.0.1"
+        value = re.sub(rf"(?<=[@/]){re.escape(host)}(?=:\d|/|$)(?![^/]*@)", _host_of_url, value)
+    return value
+
+
+def _host_of_url(match: re.Match[str]) -> str:
+    """A database is often named as its host is, as in postgres://postgres/postgres."""
+    before = match.string[: match.start()]
+    return "127.0.0.1" if before.endswith(("@", "://")) else match[0]
