@@ -40,8 +40,8 @@ def problems(card: Card) -> Iterator[str]:
     findings = _fields(card.ledger).get("findings")
     if findings is None or findings.shape != "list" or not findings.children:
         yield (
-            f"{card.path}:{card.ledger.line}: the ledger has no list of findings. A probe that finds nothing "
-            "wrong lists what it suspected, and what cleared it."
+            f"{card.path}:{card.ledger.line}: the ledger has no list of findings. Even a probe that finds "
+            "nothing wrong lists what it suspected, and why that was a false alarm."
         )
         return
     for number, finding in enumerate(findings.children, 1):
@@ -63,7 +63,7 @@ def _in_finding(card: Card, finding: Node) -> Iterator[str]:
             yield "there is no evidence."
     elif status == Status.ISSUE and not _is_from_a_detector(finding, evidence):
         for piece in evidence.children if evidence.shape == "list" else [evidence]:
-            if reason := _why_not_found(card, piece):
+            if reason := _why_not_found(card, piece, was_run="result" in _fields(finding)):
                 yield f"the evidence cannot be located: {reason}."
     does_nothing = _text(finding, "proposed_action").lower() in ("no_change", "watchlist")
     if status == Status.ISSUE and does_nothing and not _text(finding, "action"):
@@ -77,12 +77,13 @@ def _is_from_a_detector(finding: Node, evidence: Node) -> bool:
     )
 
 
-def _why_not_found(card: Card, evidence: Node) -> str | None:
+def _why_not_found(card: Card, evidence: Node, *, was_run: bool) -> str | None:
+    """A command is evidence together with its outcome: one that a probe saw, or one that is predicted."""
     if evidence.shape == "mapping":
         given = {key: _text(evidence, key) for key in ("requirement", "quote", "command", "prediction")}
         path = re.sub(r":\d+(-\d+)?$", "", _text(evidence, "path") or _text(evidence, "source"))
         quotes, named = [given["quote"]] if given["quote"] else [], given["requirement"].upper().split()
-        reproducible = bool(given["command"] and given["prediction"])
+        reproducible = bool(given["command"] and (was_run or given["prediction"]))
     else:
         path, quotes, named, reproducible = _read_sentence(evidence.text.strip())
     for name in named:

@@ -82,6 +82,11 @@ def test_a_missing_empty_or_unfounded_ledger_fails(project, text, cause):
     assert cause in output
 
 
+def test_a_command_that_a_probe_ran_needs_no_prediction(project):
+    reproduced = ledger({"command": "python check.py"}, result={"exit_code": 1, "output": "AssertionError"})
+    assert fenced(reproduced) == (0, "card.md: ok\n")
+
+
 def test_a_suspicion_needs_no_proof(project):
     assert fenced(ledger(None, status="unresolved_suspicion"))[0] == 0
 
@@ -97,7 +102,7 @@ def test_every_card_is_reported_and_one_that_cannot_be_read_exits_2(project):
 
 def test_the_tree_is_compared_with_the_pass_however_it_was_changed(project, probe):
     arguments = ("--tree", ".probe/plan.md")
-    assert "has no pass" in check(*arguments)[1]
+    assert "no probe of this card has passed" in check(*arguments)[1]
     probe(write=True)
     write_files(project, {"src/pages.py": MENDED, "src/new.py": "", "__pycache__/x.pyc": ""})
     assert check(*arguments)[0] == 0
