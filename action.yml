@@ -11,7 +11,7 @@ inputs:
   setup:
     description: A command that installs the project's dependencies. It runs in the sandbox, with the network.
   build:
-    description: A command that makes what the tests load from the source. It runs for each side, with no network.
+    description: A command that builds the project. It runs before and after the change, with no network.
   services:
     description: Servers to start beside the tests, one to a line, such as postgres:16 or redis.
   network:
@@ -22,14 +22,14 @@ inputs:
   path:
     description: Files or folders that the tests may use, one to a line, such as a .env that the job wrote.
   require:
-    description: What the change is to do. By default the commit messages say.
+    description: What the change is meant to do. By default, each commit message is a requirement.
   fail-on:
-    description: With `untested`, changed lines that no test runs or notices fail the job too.
+    description: With `untested`, the job also fails for changed lines that no test runs, or in which no test notices a mistake.
   fresh:
-    description: Whether to run every test again, and reuse no result that a review of the default branch has kept.
+    description: Whether to run every test again, instead of reusing results from a review of the default branch.
     default: "false"
   model:
-    description: The model that reads the change. Without one, or with neither key nor URL, only the tests tell.
+    description: The model that reads the change. If you give none, or neither a key nor a URL, only the tests are run.
   api-key:
     description: The model's key. The reviewed code never sees it.
   base-url:
@@ -40,7 +40,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 with no problem, 1 with one, 2 for bad input, and 3 if the review is inconclusive or could not finish.
+    description: 0 if no problem was found, 1 if one was, 2 for bad input, and 3 if the review is inconclusive or could not finish.
     value: ${{ steps.review.outputs.exit-code }}
   sarif:
     description: The path of the SARIF file. It is empty unless the exit code is 0 or 1.
@@ -136,9 +136,9 @@ runs:
         elif [ "$SECRETS" = None ] || [ -z "$OPENAI_API_KEY$OPENAI_BASE_URL" ] ||
           { [ "$SECRETS" = Dependabot ] && [ -z "$OPENAI_API_KEY" ]; }; then
           words+=(--no-model)
-          printf 'This job has no key for the model, so only the tests were asked.\n\n' >>"$GITHUB_STEP_SUMMARY"
+          printf 'This job has no key for the model, so only the tests were run.\n\n' >>"$GITHUB_STEP_SUMMARY"
         fi
-        # The tests may be given the job's variables by name, and these are not the job's.
+        # The `env` input can pass the job's variables on by name. These are only ours, so they must not be found.
         export -n BASE VERIFY SETUP BUILD SERVICES NETWORK VARIABLES PATHS REQUIRE FAIL_ON FRESH SECRETS
 
         # The runner obeys commands in a step's output, and this output quotes the branch and the model.

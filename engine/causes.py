@@ -1,4 +1,4 @@
-"""Every cause of a block, with its reason and remedy in words. The names are stored, and public."""
+"""Every reason why a run can be blocked, with its remedy. Programs and stored runs use the names."""
 
 from enum import Enum, unique
 
@@ -8,14 +8,16 @@ class Cause(Enum):
     # Limits.
     LIMIT = "budget.{name} ({limit}) is spent. {detail}"
     NO_PRICE = "budget.usd is set, but the price of {model} is not known. Add it to the settings file."
-    UNUSABLE_REPLIES = "The {role} gave no usable reply, and budget.retries allows no more tries. {complaint}"
+    UNUSABLE_REPLIES = (
+        "The {role} model gave no usable reply, and budget.retries allows no more tries. {complaint}"
+    )
 
     # The work.
     QUESTION = "The run needs your decision on {findings}"
     PLANNER_ASKS = "The planner cannot go on without you: {question}"
     APPROVAL = "Plan v{version} has passed its probe, and waits for you to approve or correct it."
     STUCK = "Unit {unit} is still stuck, although the work was split into smaller units. {why}"
-    UNPROVED = "The checks pass, but they do not prove the work. {missing}"
+    UNPROVED = "The test commands pass, but they do not show that every requirement is met. {missing}"
     NOTHING_TO_READ = "There is nothing to read. {why}"
     NOTHING_FOUND = (
         "The sources gave no finding with a quote to support it. If you resume the run, it reads them again. "
@@ -24,7 +26,7 @@ class Cause(Enum):
 
     # Models and providers. `what` says which model did what, and the other facts name settings.
     NO_MODEL = "{advice}"
-    ROLE_OFF = "The {role} is needed, but {file} switches it off."
+    ROLE_OFF = "This run needs the {role} model, but {file} switches it off."
     SCRIPT_ENDED = (
         "The scripted replies have run out: the {role} needs reply {needed}, and the script has {held}. "
         "Add to the script, or use a model."
@@ -36,7 +38,7 @@ class Cause(Enum):
         "Otherwise check {url}."
     )
     PROVIDER_GARBLED = "{what}. That is not a model's answer. Check {url}. Most base URLs end in /v1."
-    PROVIDER_BUSY = "{what}. The provider is overloaded or out of order. Resume the run later."
+    PROVIDER_BUSY = "{what}. The provider is overloaded or down. Resume the run later."
     PROVIDER_THROTTLED = "{what}. The provider's rate limit has been reached. Resume the run later."
     PROVIDER_QUOTA = "{what}. The account's quota or credit is spent. Add to it, or change {key}."
     PROVIDER_KEY = "{what}. Check {key}, and check that the key is allowed to use this model."
@@ -86,42 +88,42 @@ class Cause(Enum):
         "attempt again."
     )
     PACK_TOO_LONG = (
-        "The unit's instructions (its context pack) are over {limit:,} bytes, which is too long for an "
-        "outside executor."
+        "The instructions for this unit of work are over {limit:,} bytes, which is too long for an outside "
+        "executor."
     )
 
     # The machine that the run is on.
     CHECK_CANNOT_RUN = (
-        "`{command}` cannot run on the base: {why}. Install what is missing and resume the run, or resume "
-        "it with another `--setup` or `--verify`.{or_else}\n{output}"
+        "`{command}` cannot run, even before the change: {why}. Install what is missing and resume the run, "
+        "or resume it with another `--setup` or `--verify`.{or_else}\n{output}"
     )
     NOTHING_PASSES = (
         "No test of `{command}` passes, before or after the change, so the tests cannot show whether "
         "anything broke. Install what is missing and resume the run, or resume it with another `--setup` or "
         "`--verify`.\n{output}"
     )
-    TESTS_HINDERED = "The tests cannot judge the change.\n{causes}"
+    TESTS_HINDERED = "The tests could not have shown a problem with the change.\n{causes}"
     NO_RESULTS = (
         "No test command wrote a report that matches `results` ({globs}). Resume the run with another "
         "`--verify`, or correct the task and submit it again."
     )
     LINK_LEADS_OUT = (
-        "`{command}` fails on the base. {link} leads out of the repository, to a place that the sandbox "
-        "hides. To let commands use it, resume with `--path {target}`.\n{output}"
+        "`{command}` fails even before the change. {link} leads out of the repository, to a place that the "
+        "sandbox hides. To let commands use it, resume with `--path {target}`.\n{output}"
     )
     SETUP_FAILED = "{failure}\nMend the cause and resume the run, or resume it with another `--setup`."
     BUILD_FAILED = (
-        "The build fails on the base. {failure}\nA build has no network, so `setup` must install what it "
-        "needs. Mend that and resume, or resume with another `--setup` or `--build`. `--build ''` builds "
-        "nothing."
+        "The build fails even before the change. {failure}\nA build has no network, so `setup` must install "
+        "what it needs. Mend that and resume, or resume with another `--setup` or `--build`. Use `--build "
+        "''` if the tests need no build."
     )
     SERVICE_FAILED = (
         "The service {name} did not start. Mend the cause and resume, or resume with another `--service`."
         "\n{output}"
     )
     PORT_TAKEN = (
-        "Another server listens on port {port}, which the service {name} needs. These commands share this "
-        "machine's network, so they could write to that server. Stop it and resume.{or_else}"
+        "The service {name} needs port {port}, but another server listens there. The run's commands share "
+        "this machine's network, so they could write to that server. Stop it, and resume the run.{or_else}"
     )
     COMMANDS_CANNOT_RUN = "Commands cannot run in {folder}: {error}"
     SANDBOX_FAILED = "The sandbox did not start: {output}. Try `engine doctor`."
@@ -137,13 +139,13 @@ class Cause(Enum):
         "git history. Move it back, or leave a symlink to its new place, and resume."
     )
     BASE_MISSING = (
-        "This worker has no copy of {path} as it was submitted, and cannot rebuild one. Resume where the "
-        "task was submitted, or submit it again with a git URL as `repo`.{errors}"
+        "This worker has no copy of {path} as it was submitted, and cannot rebuild one. Resume the run on "
+        "the machine where the task was submitted, or submit it again with a git URL as `repo`.{errors}"
     )
     DISK_FULL = "The disk that holds {place} is full. Free some space, then resume the run."
     WORKERS_DIED = (
-        "{count} workers in a row died in {state}. The step may need more memory than the machine has. See "
-        "the workers' log, then resume the run."
+        "{count} workers in a row died in the step {state}. It may need more memory than the machine has. "
+        "See the workers' log, then resume the run."
     )
     WORKER_ERROR = "{error}"
 

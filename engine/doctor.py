@@ -1,4 +1,4 @@
-"""Checking what a run depends on. Each problem comes with its remedy."""
+"""`engine doctor`: checking everything that a run depends on. Each problem comes with its remedy."""
 
 import shutil
 import threading
@@ -64,7 +64,7 @@ def _checked(part: str, check: Callable[[], Iterator[tuple[Health, str]]]) -> It
 def _server(client: Client) -> Iterator[tuple[Health, str]]:
     settings, warnings = client.settings, client.store.warnings()
     place = redact(settings, settings.redis_url) if settings.redis_url else f"embedded, in {settings.home}"
-    yield "ok", f"It answers ({place})."
+    yield "ok", f"The Redis server that stores the runs answers ({place})."
     for warning in warnings:
         yield "warning", warning
 
@@ -77,7 +77,7 @@ def _sandbox(client: Client) -> Iterator[tuple[Health, str]]:
 
 
 def hooks() -> Iterator[tuple[Health, str]]:
-    """Our hooks in the project around the working directory."""
+    """Reports which of our hooks are installed in the project that holds the working directory."""
     project = Path(project_around(str(Path.cwd())) or ".").absolute()
     for host in HOSTS:
         for hook in hooks_in(project, host):
@@ -86,7 +86,7 @@ def hooks() -> Iterator[tuple[Health, str]]:
 
 
 def _models(client: Client, options: Options) -> Iterator[tuple[Health, str]]:
-    """One small call to each model in use."""
+    """Makes one small call to each model in use."""
     settings = client.settings
     require_model(settings, options)
     model = connect(settings, options, MemoryBlobs())
@@ -132,7 +132,7 @@ def _ollama_context(settings: Settings, role: Role, options: Options) -> Iterato
 
 def _verifier(client: Client, wiring: Wiring, model: str | None) -> Iterator[tuple[Health, str]]:
     if client.settings.switched_off("verifier"):
-        yield "ok", "It is switched off, so only detectors and regressions raise issues."
+        yield "ok", "It is switched off, so only the engine's own checks and broken tests raise issues."
         return
     remedy = f"In {client.settings.file}, give `roles: verifier:` a stronger model, or set `verifier: none`."
     try:

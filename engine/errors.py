@@ -12,7 +12,7 @@ class InputError(EngineError):
 
 
 class NoSandbox(InputError):
-    """Commands cannot be confined here. Only the user may choose to go on without."""
+    """No sandbox works on this machine. Only the user may choose to go on without one."""
 
 
 class NothingToReview(InputError):
@@ -34,8 +34,8 @@ class Halt(Exception):
 
 
 class Interrupted(Exception):
-    """This worker must let go of the step: its time slice or lease is over, or the run was cancelled."""
+    """The worker must give up the step, because its time or lease is over, or the run was cancelled."""
 
 
 class IllegalMove(Exception):
-    """The engine tried something that its table or its promises forbid. Always a bug of ours."""
+    """The engine tried a move that its own rules forbid. This is always a bug in the engine."""

@@ -45,8 +45,8 @@ def read_assignment(card: Card, more_requirements: Sequence[str] = ()) -> Assign
     if not (task.goal or task.requirements):
         where = "" if card.is_data else " in its front matter"
         raise InputError(
-            f"{card.path}: there is nothing to probe it against. Give it a `goal` or `requirements`{where}, "
-            "or pass --require TEXT."
+            f"{card.path}: the card does not say what the work is for. Give it a `goal` or "
+            f"`requirements`{where}, or pass --require TEXT."
         )
     if not card.root.is_dir():
         raise InputError(f"{card.path}: repo: {card.root} is not a folder.")

@@ -1,4 +1,7 @@
-"""A card: a task, its plan and perhaps a ledger, as YAML or as Markdown with front matter."""
+"""A card holds a task, its plan, and perhaps the ledger of a probe's findings.
+
+It is a YAML file, or a Markdown file with front matter.
+"""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Granting a pass, and comparing the tree with it afterwards."""
+"""Granting a pass, which lets an agent write files, and checking afterwards what the agent changed."""
 
 import json
 import os
@@ -24,7 +24,10 @@ _LONGEST_KEPT_TEXT = 200_000
 
 
 class _TreeAtGrant(Frozen):
-    """The project's files when its pass was granted. The gate must read a pass quickly, so this is apart."""
+    """The project's files at the time of its pass.
+
+    They are stored apart from the pass, which the gate must be able to read quickly.
+    """
 
     task: Task
     entries: dict[str, tuple[str, str]]
@@ -101,7 +104,10 @@ def disallowed_changes(card: Card) -> Iterator[str]:
     """Each change since the card's pass that the pass does not allow, even if the gate did not see it."""
     granted = passes.covering(str(card.root))
     if granted is None or granted.card != os.path.realpath(card.path):
-        yield f"{card.path}: it has no pass to compare the tree with. Run `engine probe {card.path}` first."
+        yield (
+            f"{card.path}: no probe of this card has passed, so there is nothing to compare the files with. "
+            f"Run `engine probe {card.path}` first."
+        )
         return
     if reason := granted.why_invalid():
         yield f"{card.path}: {reason}."

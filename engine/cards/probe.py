@@ -55,7 +55,7 @@ def _probe(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
     diff = _read_diff(given.diff) if given.diff else None
     settings = load_settings()
     log = _review(given, settings, task, plan, diff, own=hashes)
-    # A pass holds the agent to the card, so the card itself must state the whole task and its scope.
+    # A pass limits the agent to what the card says, so the card must state the whole task and its scope.
     gives_pass = bool(card and card.path.is_file() and task.write_scope and not diff and not given.require)
     if card and gives_pass:
         granting.refuse(card.path, hashes, task, "it did not finish")

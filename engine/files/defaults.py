@@ -22,16 +22,16 @@ class _Defaults(Task):
 
 
 def read_defaults(document: Document) -> Task:
-    """Its `model_fields_set` says which keys the file has."""
+    """Returns a task whose `model_fields_set` says which keys the file has."""
     defaults = document.read(_Defaults)
     for key in sorted(defaults.model_fields_set - set(KEYS)):
-        no_default = f"belongs to one task, and has no default. The keys here are {', '.join(KEYS)}."
+        no_default = f"can only be set in a task file. The keys here are {', '.join(KEYS)}."
         document.complain((key,), _REFUSED.get(key, no_default))
     return defaults
 
 
 def with_defaults(task: Task, defaults: Task) -> tuple[Task, tuple[str, ...]]:
-    """The task, and the keys that it left to the defaults.
+    """Returns the task with its defaults filled in, and the keys that were filled in.
 
     A budget is filled in limit by limit, and variables and services name by name.
     """

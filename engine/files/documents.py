@@ -1,4 +1,7 @@
-"""YAML or JSON into a pydantic model. The model's field types decide what each value is, never its looks."""
+"""Reads YAML or JSON into a pydantic model.
+
+The type of a field decides how its value is read, so `no` stays text where the model expects text.
+"""
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -62,7 +65,7 @@ class Document:
         self._problems.append(f"{self._name}:{line or self._lines[nearest]}: {subject}{cause}")
 
     def finish(self) -> None:
-        """Raise everything complained of, together."""
+        """Raises one error that lists every complaint so far, if there is any."""
         if self._problems:
             raise self._refusal()
 

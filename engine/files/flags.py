@@ -1,4 +1,4 @@
-"""What the command line and the API say about the environment of a task's commands."""
+"""Applying `--build`, `--service`, `--network`, `--env` and `--path` to a task."""
 
 import os
 import re
@@ -42,7 +42,9 @@ def _variables(given: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
     granted, literal = [], {}
     for name, has_value, value in (each.partition("=") for each in given):
         if not is_variable_name(name):
-            raise InputError(f"--env takes NAME or NAME=VALUE, and {name!r} is no name of a variable.")
+            raise InputError(
+                f"--env takes NAME or NAME=VALUE, and {name!r} is not a valid name for a variable."
+            )
         if has_value:
             literal[name] = value
         else:

@@ -19,7 +19,7 @@ def flock(folder: Path, kind: int) -> Iterator[None]:
 
 @contextmanager
 def workspaces_locked(home: Path, kind: int = fcntl.LOCK_SH) -> Iterator[None]:
-    """Shared by all who need a workspace that the stored runs do not name yet. `gc` holds it alone."""
+    """Keeps `engine gc` from deleting a workspace that no stored run names yet. Only `gc` locks it alone."""
     with ExitStack() as held:
         with suppress(OSError):  # Whoever has to write there reports that.
             home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Changing a user's file and leaving the rest of it as it was saved."""
+"""Saving a user's file safely, in the same encoding and with the same line ends as before."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ def save_like(path: Path, text: str) -> None:
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:
-    """A reader sees the old content or the new. A link is followed, and a file keeps its mode."""
+    """Replaces the file in one step. A link is followed, and an existing file keeps its mode."""
     target = Path(os.path.realpath(path))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -16,14 +16,14 @@ from engine.files.secrets import SECRET_FOLDERS, SNIFF_BYTES, is_secret, is_secr
 LEVELS_AMONG_PROGRAMS = 3
 _PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
 _SETTLED_NANOSECONDS = 2 * 10**9
-"""A folder this young could change again within one tick of its file system's clock."""
+"""The listing of a younger folder is not cached, because it could change again and keep its timestamp."""
 
 _Listing = tuple[list[str], list[str]]
 """The secrets in a folder, and its other subfolders."""
 
 
 def secrets_in(root: Path, top: str) -> Iterator[str]:
-    """All that lie in a folder of the user's project, however large it is. Paths are from `root`."""
+    """Finds every secret file in a folder of the project, however large it is. Paths start at `root`."""
     folders = [top]
     while folders:
         folder = folders.pop()
@@ -34,7 +34,7 @@ def secrets_in(root: Path, top: str) -> Iterator[str]:
 
 
 def secrets_among_programs(root: Path) -> Iterator[Path]:
-    """Those near the top of a toolchain, or of a folder such as /opt, which may hold millions of files."""
+    """Finds the secret files near the top of a folder such as /opt, which may hold millions of files."""
     folders = [""]
     for _ in range(LEVELS_AMONG_PROGRAMS):
         listings = [_listing(root, folder, True) for folder in folders]

@@ -1,4 +1,4 @@
-"""Which files hold secrets, and which of their words those are."""
+"""Deciding which files hold secrets, and which words in such a file are the secrets."""
 
 import re
 from collections.abc import Iterator
@@ -63,7 +63,10 @@ def sniff(path: Path) -> bytes:
 
 
 def without_diffs_of_secrets(output: str) -> str:
-    """Git's history may hold secret files, and to git, a tracked one that is hidden looks deleted."""
+    """Removes the diffs of secret files from a command's output.
+
+    Git's history may hold such files. And when we hide a tracked one, `git diff` shows it as deleted.
+    """
 
     def shown(diff: re.Match[str]) -> str:
         return f"{diff['heading']}[This file holds secrets.]\n" if is_secret(diff["path"]) else diff[0]

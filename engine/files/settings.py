@@ -90,14 +90,14 @@ class Sized(Provider):
 
 
 class Override(Provider):
-    """A departure from the default model. A bare name stands for `{model: NAME}`."""
+    """A model to use in place of the default one. A bare name stands for `{model: NAME}`."""
 
     _from_name = short_form("model")
 
     @model_validator(mode="after")
     def _key_names_its_endpoint(self) -> Self:
         if (self.api_key or self.api_key_env) and not self.base_url:
-            raise ValueError("a key needs the base_url that it belongs to beside it")
+            raise ValueError("a key needs a base_url beside it, to say which server it is for")
         return self
 
     @property
@@ -109,7 +109,7 @@ class RoleSettings(Override, Sized):
     @model_validator(mode="after")
     def _price_names_its_model(self) -> Self:
         if self.price and not self.model:
-            raise ValueError("a price needs the model that it belongs to beside it")
+            raise ValueError("a price needs a model beside it, to say which model it is for")
         return self
 
 

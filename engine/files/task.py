@@ -33,7 +33,8 @@ def load_task(path: Path) -> LoadedTask:
     # A pipe has no folder of its own.
     folder = path.absolute().parent if path.is_file() else Path.cwd()
     repo, taken = _repo(task.repo, folder, document), tuple[str, ...]()
-    # A review reads them from its base. A task file may itself have that name.
+    # A review takes its defaults from its base instead. And if the task file is engine.yaml itself, it is not
+    # read a second time.
     if (
         KINDS[task.kind].writes_code
         and not _GIT_URL.match(repo)
@@ -57,7 +58,7 @@ def load_task(path: Path) -> LoadedTask:
 
 
 def with_defaults_of(root: Path, task: Task) -> tuple[Task, tuple[str, ...]]:
-    """The task with what it leaves open taken from the repository's file, and the keys so taken."""
+    """Returns the task with the defaults of the repository's engine.yaml, and the keys that it filled in."""
     path = root / DEFAULTS_FILE
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own test raises on a name that is too long)
         return task, ()
@@ -72,7 +73,7 @@ def load_defaults(text: str, name: str) -> Task:
 
 
 def _with_checked_settings(task: Task, document: Document) -> Task:
-    """For the keys that a task shares with the defaults. One that the file lacks stays unset."""
+    """Checks the keys that both a task and engine.yaml can have. A key that the file lacks stays unset."""
     check_globs(task.write_scope, "write_scope", document)
     check_globs(task.sensitive, "sensitive", document)
     check_globs(task.generated, "generated", document)
@@ -90,7 +91,10 @@ def _with_checked_settings(task: Task, document: Document) -> Task:
             if not text:
                 document.complain((key, index), "is empty.")
             elif text.startswith("-"):
-                cause = "starts with a dash. A list item needs a space after its dash. For [ a shell test ]:"
+                cause = (
+                    "starts with a dash. A list item needs a space after its dash. If this is a shell test "
+                    "in square brackets:"
+                )
                 document.complain((key, index), f"{cause} {QUOTE_IT}")
     return task.but(**{key: stopping_at_a_failure(texts) for key, texts in commands.items()})
 

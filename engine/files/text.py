@@ -92,7 +92,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def text_of(data: bytes, name: str, max_bytes: int = MAX_BYTES) -> str:
-    """As `read_text`, for a file that has been read."""
+    """Like `read_text`, for the bytes of a file that has already been read."""
     if len(data) > max_bytes:
         raise InputError(f"{name}: the file is over the limit of {max_bytes // 1024:,} KiB.")
     try:

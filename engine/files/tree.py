@@ -182,10 +182,12 @@ def _explain(error: MarkedYAMLError, text: str) -> Fault:
     elif "flow" in context:
         here, cause = (
             opened,
-            f"the brackets that open here do not close as a list or mapping. If text: {QUOTE_IT}",
+            f"the brackets that open here do not close as a list or mapping. If this is text: {QUOTE_IT}",
         )
     elif "cannot start any token" in problem or "alias" in context or "block scalar" in context:
         cause = f"the value starts with a character that means something to YAML. {QUOTE_IT}"
     else:
-        cause = f"this line does not fit those above. Check its indentation and quotes. If text: {QUOTE_IT}"
+        cause = (
+            f"this line does not fit those above. Check its indentation and quotes. If it is text: {QUOTE_IT}"
+        )
     return Fault(here + 1, cause)

@@ -1,4 +1,7 @@
-"""The agents that can call our hooks: where each keeps its settings, and how it names events and tools."""
+"""The coding agents that can call our hooks, which the code calls hosts.
+
+Each has its own place for its settings, and its own names for events and tools.
+"""
 
 import os
 

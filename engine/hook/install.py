@@ -47,7 +47,7 @@ def hosts_in(project: Path) -> list[str]:
 
 
 def hooks_in(project: Path, host: str) -> list[HookName]:
-    """Those of our hooks that the host's settings in the project call."""
+    """Returns the hooks of ours that are installed for this host in the project."""
     text = without_comments(_read(project / HOSTS[host].settings))
     return [hook for hook in HOOKS if _command_pattern(hook, host).search(text)]
 

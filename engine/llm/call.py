@@ -103,5 +103,5 @@ def settings_to_check(settings: Settings, purpose: Purpose) -> dict[str, Any]:
 
 
 def quotable(settings: Settings, words: str) -> str:
-    """A provider's words, fit for a message. Keys are removed first, since half a key would be missed."""
+    """A provider's error, shortened for a message. Keys are removed first, since a cut could split one."""
     return redact(settings, words)[:500].rstrip(".") or "(nothing)"

@@ -25,7 +25,7 @@ def complaint(error: ValidationError, data: Any) -> str:
 
 
 def _path(detail: ErrorDetails, data: Any) -> str:
-    """Such as `actions[0].path`. pydantic's location also names the union's member, which is left out."""
+    """The place of the error, such as `actions[0].path`, without the name of the union's member."""
     path = ""
     for position, step in enumerate(detail["loc"], start=1):
         is_missing_key = detail["type"] == "missing" and position == len(detail["loc"])

@@ -19,7 +19,7 @@ _CUT = "\n[... {count} characters cut ...]\n"
 _CHEAP = {ord(" "): 2} | dict.fromkeys(string.ascii_lowercase.encode(), 6)
 _COSTS = bytes(_CHEAP.get(byte, 20 if byte < 128 else 14) for byte in range(256))
 _ENCODED_DATA = re.compile(rb"[A-Za-z0-9+/=]{60,}")
-"""Such as base64 or a hash. Its letters do not form words, so each can cost as much as a digit."""
+"""Matches base64 or a hash. Its letters do not form words, so each can cost as much as a digit."""
 
 
 def estimate_tokens(text: str) -> int:

@@ -14,9 +14,10 @@ from engine.settings import Settings
 def usage_of(
     data: Any, messages: Sequence[Message], generated: str, profile: Profile, base_url: str | None
 ) -> Usage:
-    """From the response of any API or program. Counts that it lacks are estimated.
+    """Reads the usage from the response of any API or program, and estimates the counts that it lacks.
 
-    A program has no `base_url`. Its calls are paid for by a plan, so no listed price applies to them.
+    A program such as Claude Code has no `base_url`. A subscription pays for its calls, so no listed price
+    applies to them.
     """
     usage, cache_writes = _tokens(dig(data, "usage"), messages, generated)
     usd = _billed(dig(data, "usage"))

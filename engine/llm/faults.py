@@ -63,7 +63,7 @@ _STATUSES = {
 @dataclass(frozen=True)
 class Response:
     status: int | None
-    """None when no response came, and `text` says why."""
+    """The HTTP status. It is None when no response came, and `text` then says why."""
     text: str
     headers: Mapping[str, str] = field(default_factory=dict)
     events: Sequence[Any] | None = None
@@ -161,7 +161,7 @@ def provider_words(response: Response) -> str:
 
 
 def on_one_line(words: str) -> str:
-    """Without line breaks, and without the control characters that a terminal would obey."""
+    """Removes line breaks, and the control characters that a terminal would obey."""
     return " ".join("".join(each if each.isprintable() else " " for each in words).split())
 
 

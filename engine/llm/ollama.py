@@ -18,7 +18,7 @@ _other_servers: set[str] = set()
 
 
 def may_have_answered(base_url: str, profile: Profile, data: Any) -> bool:
-    """Ollama signs its chat completions. In its other APIs, the only hint is that it serves plain HTTP."""
+    """Ollama names itself in its chat completions. In its other APIs, the only hint is plain HTTP."""
     if profile.api == "chat":
         return bool(dig(data, "system_fingerprint") == "fp_ollama")
     return base_url.startswith("http://") and base_url not in _other_servers

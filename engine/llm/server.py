@@ -41,7 +41,7 @@ def ask_server(
         if simpler := dialect.without_what_was_refused(response):
             dialect = simpler
         elif _is_bad_request(response) and dialect.simplest().body(request, profile) != body:
-            # One more request shows whether any optional part is to blame.
+            # One more request, in the simplest form, shows whether an optional part caused the refusal.
             refused_without_reason, dialect = dialect, dialect.simplest()
         else:
             call.back_off(response)

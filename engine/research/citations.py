@@ -1,4 +1,4 @@
-"""Checking a writer's Markdown: every citation resolves, and nothing in it acts when it is shown."""
+"""Checking a report's Markdown: each citation must name a finding, and nothing may load or run in it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(r"(?:[.!?]\W{0,2}?(?: ?\[E\d+\])*(?= [^a-z\[]|$)|[。
 
 
 class Sentence(NamedTuple):
-    """It runs to the end of the first sentence with a citation, since one may serve those before it."""
+    """It runs up to the next sentence with a citation, which may also cover the sentences before it."""
 
     text: str
     cited: tuple[str, ...]

@@ -97,7 +97,7 @@ class Library:
         return self._shelf(source).passages[source.name]
 
     def search(self, query: str) -> Iterator[Passage]:
-        """The best first. The task's sources and the web take turns, so that neither drowns the other."""
+        """Yields the best passages first. The task's sources and the web take turns, so that both appear."""
         turns = zip_longest(self._own.search(query), self._found.search(query))
         return filter(None, chain.from_iterable(turns))
 

@@ -104,7 +104,7 @@ class Memory:
         return self.many(list(dict.fromkeys((*done.added, *done.confirmed, *done.upheld))))
 
     def foreign(self) -> set[str]:
-        """The origins that came with an import. Anyone may have written that, so its word opens nothing."""
+        """The sources that came with an import. Anyone may have written it, so these are not opened."""
         return {row.decode() for row in self.call(lambda redis: redis.smembers(self.key("foreign")))}
 
     def trust(self, origins: Sequence[str]) -> None:
@@ -153,7 +153,10 @@ class Memory:
         return self.get(name)
 
     def catch_up(self, copy: Sequence[Conclusion], runs: Mapping[str, Remembered]) -> bool:
-        """Take what a copy of this memory has gained. False, with no change, if both have gained."""
+        """Adds what is new in a copy of this memory.
+
+        If both have changed, it does nothing and returns False.
+        """
 
         def change(edit: _Edit) -> bool:
             here = list(self)
@@ -275,7 +278,7 @@ def _leads_to(earlier: Sequence[Conclusion], later: Sequence[Conclusion]) -> boo
 
 
 def _new_origins(here: Sequence[Conclusion], copy: Sequence[Conclusion]) -> set[str]:
-    """With those that were only found here, and that the copy says a user named."""
+    """The sources that are new in the copy, or that the copy says a user named while here none did."""
 
     def cited(conclusions: Sequence[Conclusion]) -> set[tuple[str, bool]]:
         changes = (change.statement for each in conclusions for change in each.changes)

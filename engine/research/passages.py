@@ -40,7 +40,7 @@ class Passage(NamedTuple):
 class _Line(NamedTuple):
     text: str
     title: str = ""
-    """Of the section that begins here."""
+    """The heading of the section that begins here."""
     is_prose: bool = False
 
 
@@ -77,7 +77,7 @@ def table_headers(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _pieces(name: str, text: str) -> Iterator[tuple[str, float, str]]:
-    """Each with how full a passage must be to end before it, and the heading that it lies under."""
+    """Yields each piece of text, how full a passage must be to end before it, and the heading above it."""
     title, above, texts = "", _Line(""), re.findall(r".*\n|.+", text.lstrip("\n"))
     for line, header in zip(_lines(name, texts), table_headers(texts), strict=True):
         title = line.title or title
@@ -113,7 +113,7 @@ def _sentences(line: str) -> list[str]:
 
 
 def _starts(text: str) -> Iterator[int]:
-    """Of the sentences after the first. Where in doubt, there is none: the next is not far."""
+    """Where each sentence after the first starts. A doubtful start is skipped, since the next is near."""
     for stop in _STOP.finditer(text):
         after, word = text[stop.end() : stop.end() + 1], text[max(0, stop.start() - 5) : stop.start() + 1]
         if after and not (after.islower() or after.isdigit() or _ABBREVIATION.search(word)):

@@ -45,7 +45,7 @@ def embedder_of(settings: Settings, stop: Event | None = None) -> Embedder | Non
 def recall(
     memory: Memory, texts: Sequence[str], most: int = 5, embedder: Embedder | None = None
 ) -> list[list[Conclusion]]:
-    """For each text, the best first."""
+    """Returns the related conclusions for each text, the best first."""
     if not texts or not (size := memory.size()):
         return [[] for _ in texts]
     if embedder is None:
@@ -95,7 +95,7 @@ def _by_both(
     asked, total, whole = _signs(vector), sum(vector), sum(map(abs, vector)) or 1
 
     def cosine(place: int) -> float:
-        """Nearly: the product with a conclusion's signs, over that with the vector's own."""
+        """Estimates the cosine from the signs of a conclusion's embedding, which are all that is stored."""
         bits = f"{sketches[place]:0{len(vector)}b}".encode().translate(_BITS)
         return (2 * sum(compress(vector, bits)) - total) / whole
 

@@ -1,4 +1,4 @@
-"""The delivered Markdown: the writer's text, and around it what the engine vouches for."""
+"""The finished report: the model's text, with the references, corrections and open points around it."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -24,7 +24,7 @@ class Hit(Frozen):
 
 
 def search(settings: Settings, query: str, limits: Limits) -> list[Hit]:
-    """Raises `Halt`: a report that silently lacked the web would pass for a complete one."""
+    """Raises `Halt` if the search fails, since a report without the web's results would look complete."""
     try:
         page = _ask(settings, query, limits)
         return _hits(settings, page)

@@ -28,7 +28,7 @@ _FORMATS: dict[str, Format] = {
 }
 _MEDIA: dict[str, Format] = {"html": "html", "csv": "csv", "tab-separated-values": "csv", "json": "json"}
 _OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".ppt", ".odp", ".xls", ".xlsb", ".ods", ".epub", ".pages")
-_CONVERT = "its format is not read; save it as PDF, .docx, .xlsx or .pptx"
+_CONVERT = "the engine cannot read its format; save it as PDF, .docx, .xlsx or .pptx"
 _ON_REQUEST = "; name it in `sources` to have it read"
 _GENERATED = re.compile(r"node_modules|__pycache__|site-packages|.*[-.]lock(\.\w+)?|.*\.min\.\w+")
 _SECRET = re.compile(
@@ -103,12 +103,12 @@ def _is_named_like_a_secret(path: PurePath) -> bool:
 def _unwanted(file: Path) -> str | None:
     suffix = file.suffix.lower()
     if _is_named_like_a_secret(file):
-        return f"by its name it may hold secrets{_ON_REQUEST}"
+        return f"its name suggests that it holds secrets{_ON_REQUEST}"
     if suffix in _OTHER_DOCUMENTS:
         return _CONVERT
     if suffix in _FORMATS or (not suffix and file.name.isupper()) or _source_files().match(file.name):
         return None
-    return "it is no document, table or source file by its name; if it is text, name it in `sources`"
+    return "its name is not that of a document, a table or a source file; if it is text, name it in `sources`"
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Whether what a memory holds still stands: in its sources, and in the reports that it came from."""
+"""Checking whether a memory's conclusions are still in their sources, and which have been corrected."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from engine.settings import Settings
 
 Freshness = Literal["stands", "unknown", "stale"]
 
-FOREIGN = "only an import names it, so it is not read until a run on this memory has it in `sources`"
+FOREIGN = "the source came with an imported memory, so it is not read until a task names it in `sources`"
 
 
 class Checked(NamedTuple):
@@ -49,7 +49,7 @@ def freshness(library: Library, conclusion: Conclusion) -> Freshness:
 
 
 def check_memory(memory: Memory, settings: Settings) -> list[Checked]:
-    """Each current conclusion. A source is read once, and let go before others are."""
+    """Checks each current conclusion. Each source is read once, and released before others are read."""
     current = [each for each in memory if each.status == "current"]
     by_origin = defaultdict(list)
     for conclusion in current:

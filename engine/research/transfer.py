@@ -26,7 +26,7 @@ class Saved(Frozen):
 
 
 def saved(memory: Memory) -> Saved:
-    """As it is at one moment."""
+    """Reads the whole memory as it is at one moment."""
 
     def read(redis: Any) -> Any:
         return redis.pipeline().hvals(memory.key("conclusions")).hgetall(memory.key("runs")).execute()
@@ -41,6 +41,9 @@ def saved(memory: Memory) -> Saved:
 
 
 def restore(redis: Redis, copy: Saved) -> str:
-    """Returns the name that it now has. Reports cite ids, so two memories that have parted are not merged."""
+    """Stores an imported memory, and returns the name that it now has.
+
+    If both copies have changed they are not merged, because reports cite conclusions by their ids.
+    """
     names = (copy.name if number == 1 else f"{copy.name[:60]}-{number}" for number in count(1))
     return next(name for name in names if Memory(redis, name).catch_up(copy.conclusions, copy.runs))

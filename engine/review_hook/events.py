@@ -79,7 +79,7 @@ def _on_prompt(session: Session, prompt: str, options: ReviewOptions) -> None:
         from_user = not (sent_by_hook or prompt.lstrip().startswith(_TASK_NOTIFICATION))
         if turn is None or (turn.finished and from_user):
             records.forget(session.name)
-            records.clear_if_idle()
+            records.clear_old_trees()
             turn = records.begin(session.name, project)
         else:
             records.disown_changes(turn)
@@ -171,7 +171,7 @@ def _only_read(host: Host, event: Event) -> bool:
 
 
 def _files_named(host: Host, event: Event, folder: Path) -> list[Path]:
-    """The files that an editing tool has written. Of other tools, that is not known."""
+    """The files that an editing tool has written. Other tools do not say which files they write."""
     tool, arguments = event.get("tool_name"), event.get("tool_input", {})
     if tool in host.edit_tools:
         names = [arguments.get(host.edit_tools[tool])]
@@ -187,7 +187,7 @@ def _waits_for_subagents(event: Event) -> bool:
 
 
 def _dismissed_ids() -> list[str]:
-    """Those in the user's own lists of dismissals, where each line starts with one."""
+    """The ids in the user's own lists of dismissals, where each line starts with one."""
     texts = (read_text(path) for path in Path(engine_home(), "dismissed").glob("*.txt"))
     return [name for text in texts for name in re.findall(r"(?m)^\s*([0-9a-f]+)\b", text)]
 

@@ -64,7 +64,7 @@ def dismissed_since_prompt(run_id: str, finding: str) -> str:
 def branch_left_behind(branch: str) -> str:
     return (
         f"Probe Engine did not review the agent's commits on {branch}, because that branch is no longer "
-        f"checked out. `{shlex.join(['engine', 'review', branch])}` does."
+        f"checked out. To review them, run `{shlex.join(['engine', 'review', branch])}`."
     )
 
 

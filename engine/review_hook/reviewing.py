@@ -49,7 +49,7 @@ def review(trees: Trees, sides: Sides, turn: Turn, options: ReviewOptions) -> Fi
 
 
 def _start(client: Client, change: str, turn: Turn, options: ReviewOptions, prompts: Sequence[str]) -> str:
-    """With no prompt to hold the change to, no model is asked."""
+    """Starts the review. A model takes part only if there are prompts to check the change against."""
     return client.review(
         change,
         repo=turn.project,

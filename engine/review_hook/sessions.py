@@ -30,13 +30,13 @@ class Session:
         return checkout.top, Records(checkout)
 
     def records(self) -> Records | None:
-        """Those of the checkout that the agent is in if it has a turn there, or else of its latest turn."""
+        """The records of the current checkout if the agent has a turn there, or else of its latest turn."""
         if self.checkout and (here := Records(self.checkout)).turn_of(self.name):
             return here
         return next((records for records, _ in self.turns()), None)
 
     def turns(self) -> list[tuple[Records, Turn]]:
-        """In all checkouts that still exist, the latest first."""
+        """The agent's turns in all checkouts that still exist, the latest first."""
         found = ((Checkout.around(Path(turn.project)), turn) for turn in turns_of(self.name))
         return [(Records(checkout), turn) for checkout, turn in found if checkout]
 

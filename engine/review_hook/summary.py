@@ -53,7 +53,7 @@ def _changed_tests(review: Review) -> Iterator[str]:
 
 
 def listed(problems: Sequence[Problem], verify: Sequence[str]) -> str:
-    """As many as there is room for. The most harmful come first."""
+    """Lists as many problems as there is room for. The most harmful come first."""
     entries: list[str] = []
     for number, problem in enumerate(problems, 1):
         entry = f"{number}. {_described(problem, verify)}"

@@ -100,7 +100,7 @@ class Trees:
         )
 
     def differences(self, old: str | None, new: str | None) -> dict[str, Difference]:
-        """Between two trees or commits, by path. None stands for an empty tree."""
+        """Compares two trees or commits, path by path. None stands for an empty tree."""
         if old == new:
             return {}
         fields = self._fields("diff-tree", "-r", "-z", old or self._empty_tree, new or self._empty_tree)

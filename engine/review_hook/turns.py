@@ -112,8 +112,8 @@ class Records:
                 turn.files_of_others = sorted({*turn.files_of_others, *changed})
                 self.save(turn)
 
-    def clear_if_idle(self) -> None:
-        """Once no agent is in the middle of a turn, the trees of earlier days are of no more use."""
+    def clear_old_trees(self) -> None:
+        """Deletes the recorded trees, at most once a day, and only if no agent is in the middle of a turn."""
         marker = self.folder / "cleared"
         if not _is_recent(marker) and all(turn.finished for turn in self.turns()):
             for path in self.folder.iterdir():

@@ -1,4 +1,4 @@
-"""Where commands run. A sandbox is given a snapshot that is already on disk, and knows no more of it."""
+"""Where commands run. A sandbox is only given the folders that hold a snapshot, and the commands."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ __all__ = ["Call", "Sandbox", "sandbox_for", "sandbox_problem"]
 
 
 def sandbox_for(name: sandboxes.Sandbox, task: Task | None) -> Sandbox:
-    """The run says whether commands are confined, and the task's `image` in what."""
+    """Chooses the sandbox. The run says whether there is one, and a task's `image` makes it a container."""
     if name == "none":
         return Unconfined()
     return Container(task.image, task.budget) if task and task.image else Bubblewrap()

@@ -1,4 +1,4 @@
-"""The usual sandbox: an empty world, to which only named folders are added."""
+"""The usual sandbox. It starts with an empty file system, and only named folders are added to that."""
 
 import os
 import subprocess
@@ -33,8 +33,8 @@ _OPTIONS = {
     "empty file": ("--dev-bind", "/dev/null"),
 }
 _STARTED = "+"
-# As process 1 it cannot exit before every other process in the sandbox is dead. The mark tells a
-# sandbox that did not start from a command that failed.
+# This shell is process 1, so it cannot exit before every other process in the sandbox is dead. It prints a
+# mark first, so that a sandbox that did not start is not mistaken for a command that failed.
 _INIT = f'printf {_STARTED}; "$0" -c "$1"; exit $?'
 
 
@@ -96,7 +96,10 @@ def _find(home: Path) -> Path:
 
 @lru_cache(maxsize=8)
 def _working_program(home: Path, *_settings: str | None) -> Path:
-    """One with overlays if there is one. Under AppArmor, only the system's older build may be allowed."""
+    """Finds a bubblewrap that starts here, and prefers one that supports overlays.
+
+    Under AppArmor, only the system's older build may be allowed.
+    """
     complaints: list[str] = []
 
     def works(program: Path) -> bool:

@@ -25,15 +25,15 @@ _ISOLATION = (
     # SELinux would refuse the mounts, unless the user's own files were labelled anew.
     *("--security-opt=label=disable", "--log-driver=none", "--no-healthcheck", "--entrypoint=bash"),
 )
-# Both runtimes hand these on unasked, with any password in them, unless they are given a value.
+# Podman and docker copy these variables into the container, with any password in them, unless we set them.
 _PROXIES = [f"{kind}_proxy" for kind in ("http", "https", "ftp", "all", "no")]
 _PROXY_NAMES = (*_PROXIES, *map(str.upper, _PROXIES))
 _CARRIER = "PROBE_ENGINE_VARIABLE_"
 """The start of the names under which a command's variables pass through the runtime's client."""
 _RUNTIME_FAILED, _KILLED, _TERMINATED = 125, 137, 143
 _STARTED = "[the container has started]"
-# A container is no child of its worker. But its standard input ends when the worker does, however that
-# comes about, and then this kills all that process 1 waits for.
+# A container is not a child process of its worker, so it would outlive it. But its standard input closes
+# whenever the worker ends, and this script then kills every process in the container.
 _INIT = f"""exec 2>&1 3<&0 </dev/null
 for name in "${{!{_CARRIER}@}}"; do export "${{!name}}" 2>/dev/null; unset "$name"; done
 for name in {" ".join(_PROXY_NAMES)}; do [ -n "${{!name}}" ] || unset "$name"; done
@@ -76,7 +76,7 @@ class Container:
             ) from error
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
-        home = home_folder(call, avoid="/root")  # Many an image has installed its toolchain there.
+        home = home_folder(call, avoid="/root")  # Many images have their toolchain installed there.
         shown = [*visible(call, home, own_programs=False), *self._account(call.scratch, home)]
         mounts = as_binds(shown, call.scratch / "empty")
         if self._image.on_docker_desktop:
@@ -106,10 +106,10 @@ class Container:
             finally:
                 if not outcome or outcome.timed_out or outcome.exit_code >= _RUNTIME_FAILED:
                     self._remove(name)
-            yield self._of_the_command(outcome)
+            yield self._command_outcome(outcome)
 
     def _account(self, scratch: Path, home: Path) -> Iterator[Mount]:
-        """Docker leaves a user whom the image does not know without a name, and many programs then fail."""
+        """Adds the user to /etc/passwd if the image lacks them, since many programs fail without an entry."""
         try:
             accounts = _answer(
                 *self._command_line(network=False), self._image.id, "-c", _ACCOUNTS
@@ -135,8 +135,8 @@ class Container:
         with suppress(Refused):
             ask(self._image.runtime, "rm", "--force", "--volumes", name)
 
-    def _of_the_command(self, outcome: Outcome) -> Outcome:
-        """Without the runtime's own words. A failure of the runtime is no result of the command."""
+    def _command_outcome(self, outcome: Outcome) -> Outcome:
+        """Removes the runtime's own output, and raises if the runtime failed and not the command."""
         before, started, output = outcome.output.partition(_STARTED)
         if before.startswith(NOT_STARTED):
             return outcome
@@ -160,12 +160,12 @@ def _listing(programs: Collection[str]) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _answer(*command_line: str) -> str:
-    """What a container says about its image, which never changes."""
+    """Runs a container to learn something about its image. An image never changes, so this is cached."""
     return ask(*command_line)
 
 
 def _option(mount: Mount) -> str:
-    """Both runtimes read it as a row of CSV, so a path may hold any character."""
+    """The `--mount` option. Podman and docker read it as a row of CSV, so a path may hold any character."""
     fields = ["type=bind", f"source={mount.reads[0]}", f"target={mount.target}"]
     csv.writer(row := io.StringIO()).writerow(fields if mount.writes_to else [*fields, "readonly"])
     return f"--mount={row.getvalue().rstrip()}"

@@ -26,7 +26,7 @@ _ONLINE = (
     *("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY", *CERTIFICATES),
 )
 _UNATTENDED = {
-    "CI": "true",  # Without it, many a test script watches for changes and never ends.
+    "CI": "true",  # Without it, many test scripts watch for changes and never end.
     "TERM": "dumb",
     "PAGER": "cat",
     "GIT_PAGER": "cat",

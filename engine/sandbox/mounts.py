@@ -56,7 +56,10 @@ def clear_mount_points(mounts: Sequence[Mount], scratch: Path) -> None:
 
 
 def as_binds(mounts: Iterable[Mount], folder: Path) -> list[Mount]:
-    """One for each target, outermost first. What is to look empty is given a place of its own in `folder`."""
+    """Turns the mounts into bind mounts, one for each target and the outermost first.
+
+    For a path that is to look empty, an empty file or folder is made in `folder`.
+    """
     folder.mkdir()
     binds = []
     for number, mount in enumerate({mount.target: mount for mount in mounts}.values()):
@@ -70,12 +73,16 @@ def as_binds(mounts: Iterable[Mount], folder: Path) -> list[Mount]:
 
 
 def make_mount_points(binds: Sequence[Mount], scratch: Path) -> None:
-    """Those within our own folders. A daemon would make them as root, and the user could not remove them."""
+    """Makes the mount points that lie inside our own folders.
+
+    Otherwise docker's daemon would make them as root, and the user could not remove them.
+    """
     for inner in binds:
         around = [outer for outer in binds if outer.target in inner.target.parents]
         if around and (source := around[-1].writes_to) and source.is_relative_to(scratch):
             place = source / inner.target.relative_to(around[-1].target)
-            with suppress(OSError):  # A command is in the way. The runtime says so, if it matters.
+            # A command has put something there. Podman or docker says so, if it matters.
+            with suppress(OSError):
                 place.parent.mkdir(parents=True, exist_ok=True)
                 if inner.reads[0].is_dir():
                     place.mkdir()

@@ -17,7 +17,7 @@ from engine.errors import Interrupted
 
 HEAD_BYTES = 16_000
 TAIL_BYTES = 48_000
-"""The larger share, because test runners sum up at the end."""
+"""More is kept of the end than of the start, because test runners print their summary last."""
 POLL_SECONDS = 0.05
 DRAIN_SECONDS = 1.0
 SHUTDOWN_SECONDS = 0.5
@@ -82,7 +82,7 @@ def execute(
             deadline = time.monotonic() + DRAIN_SECONDS
             while output.read() and time.monotonic() < deadline:
                 pass
-    # A machine that shuts down signals the command and its worker at once. That is no result to record.
+    # A machine that shuts down signals the command and its worker at once. That must not count as a result.
     if child.returncode == -signal.SIGTERM and stop and stop.wait(SHUTDOWN_SECONDS):
         raise Interrupted
     code = child.returncode if child.returncode >= 0 else 128 - child.returncode

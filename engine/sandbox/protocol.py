@@ -20,13 +20,13 @@ class Call:
     checkout: Path | None
     """The user's folder, if this host has it."""
     root: Path
-    """Takes the commands' writes. Unless `mounts` has an overlay, it is a whole copy of the snapshot."""
+    """The folder that commands write to. Without an overlay, it is a whole copy of the snapshot."""
     mounts: Sequence[Mount]
-    """Show the snapshot at `target`."""
+    """The mounts that show the snapshot at `target`."""
     monorepo: Sequence[Mount]
-    """Show the rest of the repository, if `target` is a subfolder."""
+    """The mounts that show the rest of the repository, if `target` is a subfolder."""
     interpreters: Sequence[Path]
-    """Those of the project's own virtual environments."""
+    """The interpreters of the project's own virtual environments."""
     access: Access
     env: Mapping[str, str]
     engine_home: Path
@@ -37,17 +37,17 @@ class Call:
     """Whether writes to toolchains must succeed and land in `scratch`, as `setup` needs."""
     stop: threading.Event | None
     builds: Sequence[Path] = ()
-    """Like `layer`, what the task's `build` has left. They lie over it, in this order."""
+    """The folders that hold what the task's `build` has written. They lie over `layer`, in this order."""
 
 
 class Sandbox(Protocol):
     isolates: bool
-    """If not, it can mount nothing, and commands run in `Call.root`."""
+    """A sandbox that does not isolate can mount nothing, and its commands run in `Call.root`."""
     shares_programs: bool
     """Whether commands use this machine's programs, and so the packages that were installed for them."""
 
     def problem(self, engine_home: Path) -> str | None:
-        """Why it cannot run here, with the remedy."""
+        """Why this sandbox cannot run here, with the remedy. None if it can."""
 
     def can_overlay(self, engine_home: Path, lower: Path, folder: Path) -> bool:
         """Whether it can mount an overlay on `lower` that writes into `folder`."""
@@ -56,7 +56,7 @@ class Sandbox(Protocol):
         """The variables that commands start with."""
 
     def installed(self, programs: Collection[str], env: Mapping[str, str]) -> Collection[str]:
-        """Those that a command finds on its PATH."""
+        """Which of these programs a command finds on its PATH."""
 
     def run(self, call: Call, commands: Sequence[str], seconds: float) -> Generator[Outcome, None, None]:
         """Starts each command only when its outcome is asked for: the caller reads the files in between."""

@@ -1,4 +1,4 @@
-"""What to do on a machine that forbids bubblewrap its namespaces."""
+"""What to tell the user of a machine that does not let bubblewrap create namespaces."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +11,8 @@ OTHER_WAYS = (
 
 _APPARMOR = "kernel.apparmor_restrict_unprivileged_userns"
 _SWITCHES = {"kernel.unprivileged_userns_clone": 1, "user.max_user_namespaces": 15000}
-# For the system's build alone. A profile for a path that the user can write would serve any program.
+# The profile covers only the system's bubblewrap. If it named a path that the user can write, any program
+# could be put there.
 _PROFILE = "abi <abi/4.0>, profile probe-engine-bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 _PROFILE_FILE = "/etc/apparmor.d/probe-engine-bwrap"
 
@@ -25,8 +26,8 @@ def remedy(env: Mapping[str, str], root: Path = Path("/")) -> str:
     restricted = setting(_APPARMOR) == "1"
     if (root / "run/.containerenv").exists():
         return (
-            "This is a podman container. Start it with these, which loosen its own confinement:\n"
-            "  --security-opt unmask=ALL --security-opt label=disable"
+            "This is a podman container. Start it with these options, which loosen its own confinement:\n  "
+            "--security-opt unmask=ALL --security-opt label=disable"
         )
     if (root / ".dockerenv").exists():
         return (

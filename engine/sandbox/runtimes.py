@@ -19,7 +19,7 @@ _HOW_TO_START = {
 
 
 class Refused(EngineError):
-    """With the runtime's own words."""
+    """Podman or docker failed. The message is in its own words."""
 
 
 class Image(NamedTuple):
@@ -27,12 +27,12 @@ class Image(NamedTuple):
     id: str
     env: Mapping[str, str]
     user: str
-    """As whom a container must run for its files to be the user's own."""
+    """The user and group ids under which a container creates files that belong to the user."""
     on_docker_desktop: bool
 
 
 def find_image(name: str) -> Image:
-    """Never pulls: that would take the user's registry credentials, and any amount of time and disk."""
+    """Finds an image that is already here. Pulling one would use the user's credentials, time and disk."""
     # A relative entry names the working directory, which may be a repository that nobody has vetted.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     problems = []
@@ -68,7 +68,7 @@ def ask(runtime: str, *arguments: str) -> str:
             errors="replace",
         )
     except subprocess.TimeoutExpired:
-        raise Refused(f"it said nothing for {ANSWER_SECONDS} s") from None
+        raise Refused(f"it gave no answer for {ANSWER_SECONDS} s") from None
     except (OSError, ValueError) as error:
         raise Refused(str(error)) from error
     if done.returncode:
@@ -78,7 +78,7 @@ def ask(runtime: str, *arguments: str) -> str:
 
 
 def _user(facts: Mapping[str, Any]) -> str:
-    """A rootless runtime maps the container's root to the user. Any other maps nothing."""
+    """The ids to run as. Rootless podman or docker maps the container's root to the user."""
     if errors := facts.get("ServerErrors"):  # Some versions of docker exit with 0 when the daemon is away.
         raise Refused(errors[0].removesuffix("."))
     podman = facts.get("host", {}).get("security", {}).get("rootless")

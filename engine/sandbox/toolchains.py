@@ -26,7 +26,7 @@ _PACKAGE_STORES = (".rustup", ".m2/repository", "go/pkg/mod", ".nuget/packages",
 
 
 def toolchains(env: Mapping[str, str], programs: Iterable[Path]) -> tuple[Path, ...]:
-    """`programs` are needed too, though not on PATH: the interpreter of a project's own venv, say."""
+    """The folders to show to commands. `programs` names any that are not on PATH, such as a venv's Python."""
     homes = tuple(env[name] for name in TOOLCHAIN_HOMES if name in env)
     homes += tuple(f"{folder}/pkg/mod" for folder in env.get("GOPATH", "").split(os.pathsep) if folder)
     return _find(env["PATH"], homes, tuple(programs), Path.home())

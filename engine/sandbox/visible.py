@@ -20,7 +20,7 @@ _WHERE_SERVICES_LIE = (Path("/etc"), Path("/opt"), Path("/usr/src"))
 
 
 def visible(call: Call, home: Path, *, own_programs: bool) -> list[Mount]:
-    """Without `own_programs`, the system's folders and the toolchains are an image's."""
+    """The mounts for one call. Without `own_programs`, the system and the toolchains come from an image."""
     certificates = [path for path in _certificates(call.access) if not (own_programs and is_system(path))]
     outside = [*(_toolchains(call) if own_programs else ()), *call.monorepo, *map(read_only, certificates)]
     outside += [writable(path, path) for path in _granted(call.access, call.target, call.engine_home)]
@@ -42,7 +42,7 @@ def home_folder(call: Call, *, avoid: str = "/tmp") -> Path:
 
 
 def _secrets_of_other_programs(mounts: list[Mount], engine_home: Path) -> Iterator[Mount]:
-    """What lies under another mount is hidden or granted by that mount's own rules."""
+    """Hides the secret files under /etc, /opt and /usr/src, except where another mount has its own rules."""
     taken = {engine_home, *(mount.target for mount in mounts)}
     found = (path for folder in _WHERE_SERVICES_LIE for path in secrets_among_programs(folder))
     return covered(path for path in found if taken.isdisjoint((path, *path.parents)))
@@ -55,7 +55,7 @@ def _temporary(call: Call) -> Iterator[Mount]:
 
 
 def _home(call: Call, home: Path) -> Mount:
-    """Empty, but for what `setup` and `build` have left there."""
+    """The home folder, which is empty except for what `setup` and `build` have left there."""
     folder, kept = call.scratch / "outside/home", _kept(call, "outside/home")
     if kept and call.layered:
         return overlay(kept, folder, home)
@@ -83,13 +83,13 @@ def _toolchains(call: Call) -> Iterator[Mount]:
 
 
 def _certificates(access: Access) -> set[Path]:
-    """By the user's own variables. An image's must not choose files of this machine."""
+    """The certificates that the user's own variables name. An image must not choose files of this machine."""
     paths = (Path(value) for name, value in environment(access).items() if name in CERTIFICATES)
     return {path for path in paths if path.is_absolute() and os.access(path, os.R_OK)}
 
 
 def _granted(access: Access, target: Path, engine_home: Path) -> list[Path]:
-    """Those outside the repository. One inside it is lent like an ignored file."""
+    """The granted paths outside the repository. One inside it is shown like an ignored file."""
     paths = [Path(os.path.normpath(target / Path(path).expanduser())) for path in access.paths]
     paths = [path.resolve() if path.is_relative_to(target) else path for path in paths]
     outside = [path for path in paths if not path.resolve().is_relative_to(target)]
@@ -102,7 +102,7 @@ def _granted(access: Access, target: Path, engine_home: Path) -> list[Path]:
 
 
 def _keep_out(engine_home: Path, mounts: list[Mount]) -> Iterator[Mount]:
-    """Covers the engine's folder wherever it would show: a socket works even through a read-only mount."""
+    """Hides the engine's folder wherever it would show, since its socket works through a read-only mount."""
     shown = [mount.target for mount in mounts if mount.kind != "empty folder"]
     places = {engine_home} if is_system(engine_home) else set()
     for folder in shown:

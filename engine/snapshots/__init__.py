@@ -1,1 +1,1 @@
-"""Trees as values: capturing a base, and reading and editing the snapshots on top of it."""
+"""Copying the user's files as a base, and reading and editing the snapshots that lie on top of it."""

@@ -41,7 +41,7 @@ def capture(repo: str, home: Path, blobs: Blobs) -> Base:
 
 
 def open_base(base: Base, home: Path, blobs: Blobs) -> StoredBase:
-    """This home's copy of the base, rebuilt if another home took it."""
+    """Opens the copy of the base under `home`, and rebuilds it first if it was taken on another host."""
     if stored := find_base(base.tree, home):
         return stored
     causes = []
@@ -85,16 +85,16 @@ def _capture_folder(repo: str, home: Path, blobs: Blobs) -> Base:
     repository, stamp = checkout.repository, checkout.stamp()
     commit = repository.shared_commit() if repository else None
     seen = stamp and digest(stamp, commit, repository and (repository.commit("HEAD"), repository.origin()))
-    if base := _as_before(checkout, seen, home, blobs):
+    if base := _unchanged_base(checkout, seen, home, blobs):
         return base
-    base = _described(store_checkout(checkout, home), root, commit, blobs)
+    base = _base_record(store_checkout(checkout, home), root, commit, blobs)
     recipe = blobs.get(base.recipe).decode() if base.recipe else None
     write_note(home, f"all of {root}", base.tree, json.dumps([seen, base.model_dump(), recipe]).encode())
     return base
 
 
-def _as_before(checkout: Checkout, seen: str | None, home: Path, blobs: Blobs) -> Base | None:
-    """The folder's last base, if nothing was touched. Then neither its index nor the commit need be read."""
+def _unchanged_base(checkout: Checkout, seen: str | None, home: Path, blobs: Blobs) -> Base | None:
+    """The folder's last base, if no file was touched since. That saves reading git's index and commit."""
     stored, note = read_note(home, f"all of {checkout.root}")
     with suppress(ValueError):
         before, base, recipe = json.loads(note)
@@ -118,7 +118,7 @@ def base_of(
     blobs: Blobs,
 ) -> Base:
     """A base for the folder `root` that has these files, whatever is checked out there."""
-    return _described(store_base(files, rules, home, str(root)), root, commit, blobs)
+    return _base_record(store_base(files, rules, home, str(root)), root, commit, blobs)
 
 
 def rebased(
@@ -129,12 +129,12 @@ def rebased(
     home: Path,
     blobs: Blobs,
 ) -> Base:
-    """As `base_of`, for a base that was taken from a URL, whose commit has the entries `cloned`."""
+    """Like `base_of`, for a base that was taken from a URL. `cloned` lists the files of its commit."""
     stored = store_base(files, rules, home, base.path)
     return base.but(tree=stored.tree, recipe=_recipe(stored, cloned, blobs))
 
 
-def _described(stored: StoredBase, root: Path, commit: str | None, blobs: Blobs) -> Base:
+def _base_record(stored: StoredBase, root: Path, commit: str | None, blobs: Blobs) -> Base:
     if root.is_dir():
         stored.sign_of(str(root)).touch()
     repository, subfolder = Repository.around(root), stored.rules.subfolder
@@ -156,7 +156,7 @@ def _recipe(stored: StoredBase, committed: Mapping[str, Entry], blobs: Blobs) ->
     if len(dirty) > RECIPE_FILES or sum(stored.place(p).lstat().st_size for p in dirty) > RECIPE_BYTES:
         return None
     if set(dirty).intersection(stored.secret_fixtures):
-        return None  # What the user has typed into one may be real.
+        return None  # An uncommitted edit to a secret fixture may be a real secret.
     if any(credentials_among(stored.credentials.of_file(path)) for path in dirty):
         return None
     recipe = {
@@ -197,7 +197,7 @@ def _from_recipe(base: Base, home: Path, blobs: Blobs) -> None:
 
 
 def _clone_nearest(base: Base, origin: str, folder: Path) -> None:
-    """A commit that was never pushed is only in the user's own repository."""
+    """Clones from the user's own repository if it is here, since the commit may never have been pushed."""
     if local := Repository.around(Path(base.path)):
         with suppress(EngineError):
             clone(str(local.top), base.commit, folder, submodules=False)

@@ -18,7 +18,7 @@ from engine.snapshots.git import Repository, is_top
 from engine.snapshots.ignore import IgnoreRules, is_cache, is_generated, read_patterns
 
 SETTLED_SECONDS = 2
-"""A file this young could change again within one tick of its file system's clock."""
+"""A younger file is always read, because it could change again and keep its timestamp."""
 
 _PASSED_OVER = {"__pycache__", *map("".join, product(".", "gG", "iI", "tT"))}
 
@@ -31,17 +31,17 @@ class Checkout:
         self.repository = Repository.around(root)
         self.rules = IgnoreRules({})
         self.stamps: dict[str, int] = {}
-        """For each path, a number that changes whenever its file does. 0 where that is not certain."""
+        """For each path, a number that changes whenever its file does. It is 0 if we cannot rely on that."""
         self._home, self._prefix = str(home), f"{root}/"
         self._tracked: set[str] = set()
         self._in_order: list[str] = []
         self._settled = time.time_ns() - SETTLED_SECONDS * 10**9
         if self.repository:
-            self._consult(self.repository)
+            self._read_repository(self.repository)
         self._walk("", ignored=lambda: False)
 
     def stamp(self) -> str | None:
-        """As `stamps`, for all that decides the base."""
+        """One value that changes whenever the base would. None if any file's stamp is unreliable."""
         names = "\0".join([*self.stamps, "", *self._in_order])
         numbers = tuple(self.stamps.values())
         return digest(names, hash(numbers), self.rules.texts, self.rules.subfolder) if all(numbers) else None
@@ -58,7 +58,7 @@ class Checkout:
             if file and (not is_secret(path, file.data) or (path in self._tracked and is_fixture(path))):
                 yield path, file
 
-    def _consult(self, repository: Repository) -> None:
+    def _read_repository(self, repository: Repository) -> None:
         subfolder = "/".join(self.root.relative_to(repository.top).parts)
         above = ["", *parents(subfolder)] if subfolder else []
         texts = {folder: read_patterns(repository.top / folder / ".gitignore") for folder in above}
@@ -78,7 +78,10 @@ class Checkout:
         return at < len(self._in_order) and self._in_order[at].startswith(f"{folder}/")
 
     def _walk(self, folder: str, *, ignored: Callable[[], bool]) -> None:
-        """No rule is consulted for what git tracks."""
+        """Stamps the files in a folder and below it.
+
+        Ignore rules do not apply to the files that git tracks.
+        """
         for path in self._stamp_files(folder, ignored):
 
             def is_ignored(path: str = path) -> bool:
@@ -92,7 +95,10 @@ class Checkout:
                 self._walk(path, ignored=lambda: False)
 
     def _stamp_files(self, folder: str, ignored: Callable[[], bool]) -> list[str]:
-        """Returns the folders beside them. This loop is most of a repeated snapshot's time."""
+        """Stamps the files in one folder, and returns its subfolders.
+
+        A repeated snapshot spends its time here.
+        """
         inside, folders = f"{folder}/" if folder else "", []
         tracked, stamps, settled = self._tracked, self.stamps, self._settled
         with listing(self._prefix + folder) as entries:
@@ -113,14 +119,14 @@ class Checkout:
                         got = entry.stat(follow_symlinks=False)
                         facts = (got.st_ino, got.st_size, got.st_mtime_ns, changed := got.st_ctime_ns)
                         stamps[path] = hash(facts) if changed < settled else 0
-                    except OSError:  # Reading it will tell.
+                    except OSError:  # The error is reported when the file is read.
                         stamps[path] = 0
         return folders
 
 
 @contextmanager
 def listing(folder: str) -> Iterator[dict[str, os.DirEntry[str]]]:
-    """As `scan`, but an entry's `stat` need not walk down from the root again."""
+    """Like `scan`, but quicker, because each `stat` starts from the open folder and not from the root."""
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -145,7 +151,7 @@ class Extras:
 
 
 def find_extras(root: Path, names: dict[str, set[str]], rules: IgnoreRules, home: Path) -> Extras:
-    """`names` has the entries of each folder of the base."""
+    """Sorts out what the user's folder holds beside the base. `names` lists each folder of the base."""
     extras = Extras()
 
     def sort(path: str, *, ignored: bool = False) -> None:

@@ -18,7 +18,7 @@ Values = dict[str, str]
 
 
 def values_in_text(text: str) -> Values:
-    """What only looks like a placeholder, in the user's own text, stands for itself."""
+    """The credentials in a text. Anything there that already looks like a placeholder stands for itself."""
     return {name: name for name in PLACEHOLDER.findall(text)} | {placeholder(v): v for v in find(text)}
 
 
@@ -50,7 +50,7 @@ class Credentials:
 
     @cached_property
     def of_all_files(self) -> Values:
-        """This reads the whole base, so it is asked last."""
+        """The credentials in the whole base. This reads every file, so it is the last place to look."""
         return {name: value for path in self._paths for name, value in self.of_file(path).items()}
 
     def kept(self) -> Values:

@@ -19,7 +19,7 @@ SUBMODULE = "160000"
 
 _URL = re.compile(r"(https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:")
 _INERT = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.autocrlf=false", "gc.auto=0")
-# Set when the engine is started from a hook, where they would point git at another repository.
+# Git sets these when it starts the engine from a hook. They would point our git at another repository.
 _LOCATORS = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)")
 
 
@@ -78,7 +78,7 @@ def clone(url: str, commit: str | None, target: Path, *, submodules: bool) -> No
             raise
         # Not every server hands out a commit by its hash.
         step("fetch", "--quiet", "origin", "+refs/heads/*:refs/remotes/origin/*")
-    # The committed bytes, whatever this host's settings would make of them.
+    # Check out the committed bytes, whatever this host's settings for line ends and encodings are.
     (target / ".git/info").mkdir(exist_ok=True)
     (target / ".git/info/attributes").write_text("* -text -ident -working-tree-encoding\n")
     step("checkout", "--quiet", "--detach", commit or "FETCH_HEAD")
@@ -99,7 +99,7 @@ class Repository:
         return self._names("ls-files", "-z", cwd=self.top / subfolder)
 
     def untracked(self) -> list[str]:
-        """Ignored files too; a wholly ignored folder is one name."""
+        """The untracked files, including ignored ones. A folder that is ignored as a whole is one name."""
         others = ("ls-files", "-z", "--others", "--exclude-standard")
         return self._names(*others) + self._names(*others, "--ignored", "--directory")
 
@@ -128,7 +128,7 @@ class Repository:
         return entries
 
     def files(self, entries: Mapping[str, Entry]) -> dict[str, File]:
-        """As they were committed, through no filter."""
+        """Reads the files as they were committed, without running any of git's filters."""
         asked = "".join(f"{entry.oid}\n" for entry in entries.values()).encode()
         answers, files = io.BytesIO(self.ask("cat-file", "--batch", given=asked) if asked else b""), {}
         for path, entry in entries.items():
@@ -161,7 +161,7 @@ class Repository:
         return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
 
     def ask(self, *arguments: str, cwd: Path | None = None, given: bytes = b"") -> bytes:
-        """Nothing, if git refuses."""
+        """What git prints, or nothing if it fails."""
         where = (f"--git-dir={self.top / '.git'}", f"--work-tree={self.top}")
         done = git(*where, *arguments, cwd=cwd or self.top, given=given)
         return b"" if done.returncode else done.stdout

@@ -18,7 +18,7 @@ def is_cache(name: str) -> bool:
 
 
 def is_generated(folder: Path) -> bool:
-    """Whether the folder says of itself that a tool made it, whatever its name."""
+    """Whether the folder holds a marker, such as pyvenv.cfg, which shows that a tool made it."""
     return any(os.access(folder / marker, os.F_OK) for marker in MARKERS)
 
 

@@ -1,4 +1,4 @@
-"""Placeholders on their way into a command, and credentials on their way out of it."""
+"""Putting real credentials into a command before it runs, and placeholders into its output afterwards."""
 
 from collections.abc import Sequence
 
@@ -12,13 +12,16 @@ from engine.snapshots.snapshot import Snapshot, UnknownPlaceholder
 
 
 def with_values(snapshot: Snapshot, task: Task, texts: Sequence[str]) -> tuple[str, ...]:
-    """Commands or test ids, as they are to run. A model may have copied a part of the task's own commands."""
+    """Puts the real values in place of the placeholders in commands or test ids.
+
+    The task's own commands are searched for values too, since a model may have copied a part of one.
+    """
     of_task = values_in_text("\n".join((*task.verify, *task.setup, *task.build, *dict(task.env).values())))
     return tuple(restore(text, snapshot.values_for(text, of_task)) for text in texts)
 
 
 def result_as_shown(before: Snapshot, after: Snapshot, command: str, result: CommandResult) -> CommandResult:
-    """No credential is left in the output, and no placeholder in the files that the command wrote."""
+    """Hides the credentials in a command's output, and restores them in the files that it wrote."""
     output = without_diffs_of_secrets(result.output)
     output = hide(output, before.base.credentials.within(output))
     result = result.but(command=command, output=output)

@@ -89,7 +89,10 @@ class Snapshot:
         return file
 
     def size(self, path: str) -> int:
-        """In bytes, without reading a file of the base. 0 if there is none."""
+        """The file's size in bytes, or 0 if there is no such file.
+
+        A file of the base is not read for this.
+        """
         if path in self.base.entries and path not in self.changes:
             with suppress(FileNotFoundError):
                 return self.base.place(path).lstat().st_size
@@ -114,7 +117,7 @@ class Snapshot:
         return decoded._replace(raw=hide(decoded.raw, known))
 
     def with_placeholders(self) -> SnapshotId:
-        """The snapshot whose very files have placeholders, for a program that reads them for a model."""
+        """A snapshot whose files hold placeholders on disk, for an outside agent that reads them itself."""
         files = {}
         for path in self.paths:
             if (file := self.file(path)) and (shown := self.shown(path, file)):
@@ -176,7 +179,7 @@ class Snapshot:
         return tuple(sorted(path for path in candidates if self.entry(path) != other.entry(path)))
 
     def with_files(self, files: Mapping[str, File | None]) -> SnapshotId:
-        """The snapshot in which these files are written, or for None deleted."""
+        """Returns the snapshot in which these files are written. A file that is None is deleted."""
         changes = dict(self.changes)
         for path, file in files.items():
             entry = file.entry if file else None
@@ -188,12 +191,16 @@ class Snapshot:
             return self.id
         if not changes:
             return BASE
-        # `hidden` is left out where it is empty, so that such a tree has the id that it has always had.
+        # An empty `hidden` is left out, so that a snapshot without credentials keeps the id that stored runs
+        # use.
         manifest = {path: change and list(filter(None, change)) for path, change in changes.items()}
         return self._blobs.put(json.dumps(manifest, sort_keys=True, separators=(",", ":")).encode())
 
     def _stored(self, path: str, file: File) -> Change:
-        """A token that a model made up is stored as it is, since no other host could look it up."""
+        """Stores a file with placeholders for the user's credentials.
+
+        A token that a model made up is stored as it is, since no other host could look it up.
+        """
         decoded = decode(file.data)
         text = decoded.raw if decoded else ""
         values = {credentials.placeholder(value): value for value in self.base.credentials.within(text, path)}

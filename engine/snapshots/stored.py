@@ -1,11 +1,11 @@
-"""Bases on this host's disk, where they share their content.
+"""How bases are stored on this host's disk. Similar bases share their files.
 
     bases/TREE/index.json   the entry of each file in `files`, and the ignore rules
     bases/TREE/files/       the whole tree; or, with `under`, only the files that differ from that base's
     bases/TREE/under        a symlink to the base that this one is a layer over
-    bases/TREE/from-SOURCE  says that this host has that folder, and did not rebuild the base
-    bases/TREE/credentials/ those that a change to this base holds, and that its snapshots leave out
-    latest/SOURCE           notes on the last base of a folder or URL, for the next to share with
+    bases/TREE/from-SOURCE  exists if the base was taken from that folder on this host, and not rebuilt
+    bases/TREE/credentials/ the credentials that a change adds, which its snapshots leave out
+    latest/SOURCE           names the last base of a folder or URL, so that the next can share its files
 
 A file that the last base has too is never written again: it is left to the layer below, or hard-linked.
 """
@@ -36,7 +36,10 @@ from engine.snapshots.ignore import IgnoreRules
 
 UNDER = "under"
 LAYER_SHARE = 0.02
-"""Of a tree's files. Each later layer repeats them, so with more a whole tree is laid out again."""
+"""The largest share of a tree's files that a layer may hold.
+
+Each later layer has to repeat them, so when more files differ, a whole tree is stored instead.
+"""
 
 
 def bases_folder(home: Path) -> Path:
@@ -105,7 +108,7 @@ class StoredBase:
 
     @contextmanager
     def in_one_folder(self, home: Path) -> Iterator[Path]:
-        """To be read."""
+        """Gives one folder that holds the whole tree. The caller must not write to it."""
         if not self.under:
             yield self._root
             return
@@ -118,7 +121,10 @@ class StoredBase:
         return self._root.with_name(f"from-{digest(checkout)}")
 
     def outdate_builds(self, checkout: Path) -> None:
-        """Makes each file that the user has changed since look new, or `make` would trust their build."""
+        """Gives the current time to each file that the user has changed since the base was taken.
+
+        Otherwise `make` would take the user's build of their newer file for a build of ours.
+        """
         taken, now = (self.layers[0].parent / "index.json").stat().st_mtime_ns, time.time_ns()
         for path in self.entries:
             with suppress(OSError):
@@ -149,7 +155,7 @@ def find_base(tree: str, home: Path) -> StoredBase | None:
 
 @lru_cache(maxsize=4)
 def _load(folder: Path, under: StoredBase | None, _made: int) -> StoredBase:
-    """A base that is collected and then taken again may be laid out otherwise."""
+    """`_made` is in the cache's key, since a base that is deleted and taken again may have other layers."""
     return StoredBase(folder, under)
 
 
@@ -160,12 +166,13 @@ class _Latest(NamedTuple):
 
 
 def latest_file(home: Path, source: str) -> Path:
-    # An upgrade may take more files for secrets, so it reads them all again.
+    # The name depends on our rules for secrets, so that every file is read again when an upgrade changes
+    # them.
     return home / "workspace/latest" / digest(source, Path(secrets.__file__).read_bytes())
 
 
 def write_note(home: Path, name: str, tree: str, text: bytes) -> None:
-    """A note is about one base, and is collected with it."""
+    """Saves a note about one base. `engine gc` deletes it together with that base."""
     file = latest_file(home, name)
     file.parent.mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
@@ -225,7 +232,7 @@ def _store(
     last: StoredBase | None,
     home: Path,
 ) -> StoredBase:
-    """The base that has `files`, and those of `last` that are in `entries`."""
+    """Stores a base that has `files`, and also those files of `last` that `entries` lists."""
     shared = last.entries if last else {}
     with staging(home) as folder:
         root, written, fixtures = folder / "files", set(), []
@@ -245,14 +252,14 @@ def _store(
             own, under = entries, last.under or last
             changed = {path for path, _ in entries.items() ^ under.entries.items()}
             differing = {path: entries[path] for path in changed if path in entries}
-            # A layer could hide a file below it only along with the user's ignored files at that path.
+            # A layer never deletes a file, since that would also hide the user's ignored files at that path.
             if len(changed) == len(differing) <= 1 + LAYER_SHARE * len(entries):
                 own, index = differing, _index(differing, fixtures, rules)
                 (folder / UNDER).symlink_to(f"../{under.tree}")
             last.link(own.keys() - written, root)
         (folder / "index.json").write_bytes(index)
         target = folder.with_name(tree)
-        if target.exists() and not find_base(tree, home):  # What it lay over was deleted.
+        if target.exists() and not find_base(tree, home):  # The base below this layer was deleted.
             remove(target)
         publish(folder, target)
     if not (stored := find_base(tree, home)):

@@ -1,4 +1,4 @@
-"""A snapshot as a model sees it. Every answer is bounded, and a bad question gets advice."""
+"""How a model lists, reads and searches a snapshot. Answers are limited in size, and errors give advice."""
 
 import difflib
 import os

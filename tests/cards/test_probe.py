@@ -121,7 +121,7 @@ def test_gits_diff_is_read_from_a_subfolder_with_renames_and_repeated_lines(prob
 @pytest.mark.parametrize(
     ("card", "order", "cause"),
     [
-        ("# Plan\n", {}, "nothing to probe it against"),
+        ("# Plan\n", {}, "does not say what the work is for"),
         (CARD.replace("write_scope", "write-scope"), {}, "plan.md:6: unknown key 'write-scope'"),
         (CARD.replace("src/**", "../**"), {}, "plan.md:6: write_scope item 1: must be relative"),
         (CARD, {"diff": Path("README.md")}, "not a unified diff"),

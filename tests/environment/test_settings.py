@@ -65,7 +65,7 @@ def test_flags_add_to_the_services_and_variables_of_the_defaults(client, tmp_pat
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("--env=$TOKEN", "no name of a variable"),
+        ("--env=$TOKEN", "not a valid name for a variable"),
         ("--path=missing", "does not exist"),
         ("--service=mongo", "a `ready` command in engine.yaml"),
         ("--config=missing.yaml", "missing.yaml"),

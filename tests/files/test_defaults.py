@@ -40,7 +40,7 @@ def test_a_task_file_may_itself_have_that_name(tmp_path):
         ("access: {network: true}", "access: cannot be granted by a repository"),
         ("image: private/app", "image: cannot be chosen by a repository"),
         ("probe_access: {paths: [/]}", "probe_access: cannot be granted by a repository"),
-        ("repo: /", "repo: belongs to one task"),
+        ("repo: /", "repo: can only be set in a task file"),
         ("write_scope: /etc", "write_scope item 1: must be relative"),
     ],
 )

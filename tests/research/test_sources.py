@@ -47,7 +47,7 @@ def test_a_folder_gives_its_documents_and_names_those_that_it_cannot_give(tmp_pa
     assert [library.text(source) for source in library.sources] == ["Alpha", "Gamma", "Beta"]
     causes = {"big": "source_megabytes", "empty": "no text", "link": "leaves the folder"}
     causes |= {"gone": "No such file", "scan": "OCR", "pipe": "not a regular file"}
-    causes |= {"": "hidden", "d": "no document"}
+    causes |= {"": "hidden", "d": "not that of a document"}
     assert len(unread) == len(causes)
     assert all(causes[name[5:].partition(".")[0]] in reason for name, reason in unread.items())
 

@@ -16,7 +16,7 @@ def test_a_check_that_cannot_run_blocks_before_any_model_call(calc, command):
     bench = calc(task={"verify": [command]})
     run = bench.go()
     assert (run.status, bench.model.requests) == ("blocked", [])
-    assert f"`{command}` cannot run on the base" in run.reason
+    assert f"`{command}` cannot run, even before the change" in run.reason
 
 
 @pytest.mark.parametrize("command", ["python -S tool.py", "python -S -m tool"])

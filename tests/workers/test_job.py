@@ -121,7 +121,7 @@ def test_a_step_that_keeps_killing_workers_blocks_its_run(site, runner):
     for _ in range(job.DEATHS):
         lease(runner.store, run_id, EXPIRED)
     runner.serve(run_id, "job")
-    assert "5 workers in a row died in PLAN_DRAFT" in runner.store.load(run_id).reason
+    assert "5 workers in a row died in the step PLAN_DRAFT" in runner.store.load(run_id).reason
     assert site.model.requests == []
     runner.store.steer(run_id, steering.resume)
     assert deliver(runner).status == "done"

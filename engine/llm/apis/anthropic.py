@@ -66,6 +66,6 @@ def _block(message: Json) -> Json:
 
 
 def _given(fields: Any) -> Json:
-    """An event sends null for a field that it has no news of."""
+    """The fields that have a value. An event sends null for each field that has not changed."""
     fields = fields if isinstance(fields, dict) else {}
     return {name: value for name, value in fields.items() if value is not None}

@@ -29,7 +29,11 @@ class WireFormat(Protocol):
     path: str
 
     def body(self, messages: list[Json], profile: Profile, limit_name: str, format: Json | None) -> Json:
-        """`format` is given as chat completions spell it. Only they have two names for the output limit."""
+        """Builds the request's body.
+
+        `format` is in the form that chat completions use. `limit_name` matters only to chat completions,
+        which have two names for the output limit.
+        """
 
     def read(self, data: Any) -> Answer | None:
         """None if the body holds an error, or is not in this API's format."""

@@ -95,7 +95,7 @@ def _mathml(element: Element) -> str:
 
 
 def _term(text: str) -> str:
-    """In brackets, unless it is one number, one name, or in brackets already."""
+    """Puts the text in brackets, unless it is one number, one name, or in brackets already."""
     text = text.strip()
     return text if re.fullmatch(r"[-−]?[\d.]+|[^\W\d]+|.|\([^()]*\)", text) else f"({text})"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 _SLACK = 3
 """Lines that are this close, in points, count as one."""
 _MOST_RULES = 5000
-"""More lines than this are a drawing."""
+"""A page with more lines than this is taken to be a drawing, and not a table."""
 
 
 class Rule(NamedTuple):
@@ -40,7 +40,7 @@ def with_merged_cells(upright: Sequence[Rule], level: Sequence[Rule]) -> Iterato
         xs, ys = _distinct(wall.at for wall in walls), _distinct(floor.at for floor in floors)
         if len(xs) < 3 or len(ys) < 4:
             continue
-        # Where one band takes up most of the table, the lines do not part its rows.
+        # If one row takes up most of the table, then the real rows have no lines between them.
         if max(upper - lower for lower, upper in pairwise(ys)) > 0.6 * (ys[-1] - ys[0]):
             continue
         cells = _cells(xs, ys, walls, floors)
@@ -49,7 +49,7 @@ def with_merged_cells(upright: Sequence[Rule], level: Sequence[Rule]) -> Iterato
 
 
 def _touching(walls: Sequence[Rule]) -> list[list[Rule]]:
-    """The upright lines of each table. A stretch of the page with no such line parts two tables."""
+    """Groups the upright lines by table. A stretch of the page with no such line separates two tables."""
     groups: list[list[Rule]] = []
     reached = float("-inf")
     for wall in sorted(walls, key=lambda wall: wall.start):
@@ -95,7 +95,7 @@ def _covers(rules: list[Rule], position: float) -> bool:
 
 
 def _are_rectangles(rows: list[list[int]]) -> bool:
-    """No cell takes up three corners of a square of four places."""
+    """Whether all cells are rectangles. One that is not covers three places in some square of four."""
     squares = (
         (*upper, *lower)
         for above, row in pairwise(rows)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 _FIGURE = re.compile(r"(?!(19|20)\d\d($|[-/]))[\W\d]*\d[\W\d]*")
-"""A year or a date is none, since it often heads a column."""
+"""A year or a date does not count as a figure, since it often heads a column."""
 _LONGEST_GROUP_NAME = 100
 
 

@@ -1,4 +1,4 @@
-"""A page as a reader sees it. Lexbor builds the tree by the browsers' rules, and markdownify words it."""
+"""A web page as a reader sees it. Lexbor parses it as a browser would, and markdownify writes the text."""
 
 import re
 import warnings
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _NOT_CONTENT = "title, script, style, template, noscript, nav, [role=navigation], .headerlink, .katex-html"
 """KaTeX writes each equation twice, and its MathML is the one that is read."""
 _SHOWN_LATER = "[hidden=until-found i], [role=tabpanel], .tab-pane, [id^='S:'], table:has([id^='S:'])"
-"""By a search in the page, by a click on a tab, or by the script that places what React has streamed."""
+"""Hidden elements that a reader can still see: by searching the page, in a tab, or once React has run."""
 _NO_DISPLAY = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
 _EMBEDDED = {
     "iframe": "embedded page",
@@ -27,7 +27,7 @@ _EMBEDDED = {
 }
 _MOST_LINKS = 100
 _DEEPEST = 150
-"""markdownify recurses. Browsers too flatten what is nested very deep."""
+"""Deeper elements are flattened, as browsers do, because markdownify recurses once for each level."""
 
 
 def read(markup: str, size: int, url: str | None = None) -> tuple[str, str]:

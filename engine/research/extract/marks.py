@@ -26,7 +26,7 @@ def picture(description: str | None) -> str:
 
 
 def raised(text: str) -> str:
-    """As in 10^5. An ordinal's ending and a mark such as [3] read rightly as they are."""
+    """Writes a superscript, as in 10^5. An ordinal's ending and a mark such as [3] need no sign."""
     if not re.match(r"(?!(st|nd|rd|th)$)[-−–+]?\w", words := text.strip()):
         return text
     is_compound = re.search(r"\w\s*[-−–+*/]\s*\w", words)
@@ -34,7 +34,7 @@ def raised(text: str) -> str:
 
 
 def lowered(text: str, before: str) -> str:
-    """As in 101_2. A formula such as H2O reads rightly as it is."""
+    """Writes a subscript, as in 101_2. A formula such as H2O needs no sign."""
     return f"_{text}" if before[-1:].isdigit() and text[:1].isdigit() else text
 
 

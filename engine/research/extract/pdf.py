@@ -1,4 +1,4 @@
-"""A PDF's text in PDFium's order. Where the glyphs stand tells superscripts, columns and direction."""
+"""A PDF's text, in PDFium's order. The places of the glyphs show superscripts, columns and direction."""
 
 import ctypes
 import re
@@ -153,7 +153,7 @@ def _table(grid: Grid, glyphs: list[_Glyph]) -> list[str]:
 
 
 def _lines(glyphs: list[_Glyph], rules: list[Rule]) -> Iterator[Line]:
-    # Where spaces are real characters, any gap without one may part two cells. TeX writes none.
+    # If the PDF stores its spaces, any gap without one may separate two cells. TeX stores no spaces.
     spaced = sum(glyph.jump for glyph in glyphs) < sum(glyph.space == " " for glyph in glyphs) * 0.8
     line: list[_Glyph] = []
     for glyph in glyphs:
@@ -213,7 +213,7 @@ def _text(glyphs: list[_Glyph]) -> str:
 
 
 def _direction(text: str) -> str:
-    """Right to left, left to right, a number, what may join two numbers, or none."""
+    """Classes the text as right to left, left to right, a number, a sign between numbers, or neutral."""
     if text[0] in ".,:/-":
         return "."
     kind = unicodedata.bidirectional(text[0])
@@ -221,7 +221,7 @@ def _direction(text: str) -> str:
 
 
 def _as_seen(glyphs: list[_Glyph], height: float) -> list[_Glyph]:
-    """From left to right. PDFium turns some right-to-left words round, and not others."""
+    """Sorts the glyphs from left to right. PDFium reverses some right-to-left words, and not others."""
     words: list[tuple[_Glyph, int]] = []
     word = 0
     for glyph in glyphs:
@@ -241,7 +241,7 @@ def _as_seen(glyphs: list[_Glyph], height: float) -> list[_Glyph]:
 
 
 def _as_read(seen: list[_Glyph]) -> str:
-    """Reading order, from glyphs that go from left to right."""
+    """The text in reading order, given glyphs that are sorted from left to right."""
     units = [unit for glyph in seen for unit in (glyph.space, glyph.text) if unit]
     kinds = "".join(map(_direction, units))
     backwards = kinds.count("R") >= kinds.count("L")

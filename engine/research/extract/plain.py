@@ -7,8 +7,8 @@ from collections.abc import Iterable
 PAGE_END = "\f"
 
 _LOOSE_LABELS = ("utf-8", "us-ascii", "iso-8859-1", "gb2312", "gbk")
-"""Servers send these by default, or when they mean a superset."""
-_NOT_TEXT = "it is not a format that is read; if it is text, save it as UTF-8"
+"""Servers name these encodings by default, or when they mean a superset of one."""
+_NOT_TEXT = "the engine cannot read its format; if it is text, save it as UTF-8"
 
 
 class Unreadable(Exception):

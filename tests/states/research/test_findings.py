@@ -64,7 +64,7 @@ def test_with_no_finding_the_run_blocks_and_a_resume_reads_the_sources_again(lab
 def test_with_nothing_to_read_no_model_is_called(lab):
     study = lab.study({"a.doc": "PK"}, [])
     run = study.go()
-    assert run.status == "blocked" and "docs/a.doc: its format is not read" in run.reason
+    assert run.status == "blocked" and "docs/a.doc: the engine cannot read its format" in run.reason
     assert not study.model.requests
 
 

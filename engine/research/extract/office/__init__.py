@@ -25,11 +25,11 @@ def lines(data: bytes, size: int) -> Iterator[str]:
                 raise too_large(size, "it unpacks to")
             main = Package(archive).main_part()
             if main is None or main.root.tag not in _READERS:
-                raise Unreadable("it is an archive, and no Word, Excel or PowerPoint file")
+                raise Unreadable("it is an archive, but not a Word, Excel or PowerPoint file")
             yield from _READERS[main.root.tag](main)
     except (Unreadable, MemoryError):
         raise
     except Exception as error:  # A missing or misshapen part can lead to any error.
         raise Unreadable(
-            f"it is damaged, or not in the format of its name ({type(error).__name__})"
+            f"it is damaged, or not in the format that its name suggests ({type(error).__name__})"
         ) from None

@@ -41,7 +41,7 @@ def lines(chart: Element, text_of: Callable[[Element], str]) -> Iterator[str]:
 
 
 def _points(sources: list[Element], from_1904: bool) -> dict[int, str]:
-    """By index. Categories of several levels are joined, as in `2024 / Q1`."""
+    """The values by their index. Categories of several levels are joined, as in `2024 / Q1`."""
     points: dict[int, str] = {}
     for source in sources:
         innermost, *groups = source.findall(".//lvl") or [source]

@@ -24,7 +24,7 @@ class Package:
         return name.lower() in self._names
 
     def parse(self, name: str) -> Element:
-        """Without namespaces, which differ between Office's strict format and its usual one."""
+        """Parses a part and drops its namespaces, which differ between Office's strict and usual formats."""
         root = ElementTree.fromstring(self._archive.read(self._names[name.lower()]))
         for element in root.iter():
             element.tag = _plain_name(element.tag)

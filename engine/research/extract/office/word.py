@@ -76,7 +76,7 @@ class _Reader:
             yield from (f"Page {kind}: {text}" for text in dict.fromkeys(texts) if text)
 
     def _labelled(self, paragraph: Element, text: str) -> str:
-        """With the mark of a heading, and the paragraph's number or bullet."""
+        """Puts the mark of a heading, or the paragraph's number or bullet, before the text."""
         style = value(paragraph, "pPr/pStyle")
         list_id = self._setting(paragraph, style, "pPr/numPr/numId")
         depth = int(self._setting(paragraph, style, "pPr/numPr/ilvl") or 0)
@@ -90,7 +90,7 @@ class _Reader:
         return "  " * depth * bool(label) + text
 
     def _setting(self, element: Element | None, style_id: str | None, path: str) -> str | None:
-        """From the element itself, or else from its style and the styles that this is based on."""
+        """Reads a setting from the element, or else from its style and the styles that this is based on."""
         seen: set[str | None] = set()
         while (found := value(element, path)) is None and style_id in self._styles and style_id not in seen:
             seen.add(style_id)
