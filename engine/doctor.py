@@ -21,7 +21,7 @@ from engine.hook.install import hooks_in
 from engine.hook.judge import project_around
 from engine.hook.switches import why_off
 from engine.llm import connect, ollama, redact, require_model
-from engine.llm.call import Call, settings_to_check
+from engine.llm.call import ProviderCall, settings_to_check
 from engine.llm.replies import UnusableReply, parse, spent_on_reasoning
 from engine.llm.shapes import sketch, strict_schema
 from engine.sandbox import sandbox_problem
@@ -121,7 +121,9 @@ def _ollama_context(settings: Settings, role: Role, options: Options) -> Iterato
     profile = settings.profile(role, options.model)
     if not profile or profile.cli or not settings.endpoint(role).base_url.startswith("http://"):
         return
-    loaded = ollama.loaded_context(Call(settings, role, profile.model, threading.Event()), profile.model)
+    loaded = ollama.loaded_context(
+        ProviderCall(settings, role, profile.model, threading.Event()), profile.model
+    )
     if loaded and loaded < profile.context_tokens:
         what = (
             f"Ollama runs {profile.model} with a context of only {loaded:,} tokens, so a longer call will "

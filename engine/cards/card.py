@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from engine.errors import InputError
 from engine.files.text import read_text
-from engine.files.tree import MAX_BYTES, Fault, Node, parse_tree
+from engine.files.tree import MAX_BYTES, BadLine, Node, parse_tree
 from engine.hook.judge import CARDS, project_around
 
 LEDGER = "probe_ledger"
@@ -64,7 +64,7 @@ class Card:
     def entries(self, span: Span) -> dict[str, tuple[Node, Node]]:
         try:
             root = parse_tree(self.in_place(span))
-        except Fault as fault:
+        except BadLine as fault:
             raise InputError(f"{self.path}:{fault.line}: {fault}") from None
         pairs = root.pairs if root and root.shape == "mapping" else []
         entries: dict[str, tuple[Node, Node]] = {}

@@ -144,7 +144,7 @@ def install(
     from engine.hook import install as installer
     from engine.hook.switches import why_off
     from engine.review_hook.options import ReviewOptions
-    from engine.review_hook.trees import Checkout
+    from engine.review_hook.trees import WorkingCopy
 
     project = Path.cwd()
     options = ReviewOptions(
@@ -173,7 +173,7 @@ def install(
         return
     if not names:
         raise InputError(f"Name the agent: engine hook install {'|'.join(HOSTS)}{' --review' * review}")
-    if review and not Checkout.around(project):
+    if review and not WorkingCopy.around(project):
         raise InputError(f"{project} is not in a git repository, which the review hook needs.")
     done = installer.install(project, names, "review hook" if review else "plan gate", options)
     next_steps = [HOSTS[name].after_installing for name in names] if done else [_NOTHING_TO_DO]

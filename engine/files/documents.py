@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails
 
 from engine.errors import InputError
 from engine.files import scalars
-from engine.files.tree import QUOTE_IT, Fault, Node, parse_tree, slip_in
+from engine.files.tree import QUOTE_IT, BadLine, Node, parse_tree, slip_in
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]
@@ -42,7 +42,7 @@ class Document:
         self._ignored = {(name,) for name in ignore}
         try:
             root = parse_tree(self._source)
-        except Fault as fault:
+        except BadLine as fault:
             raise InputError(f"{self._name}:{fault.line}: {fault}") from None
         if root and root.shape != "mapping":
             slip = slip_in(self._source.split("\n")[root.line - 1])
@@ -77,7 +77,7 @@ class Document:
         self._lines.setdefault(place, node.line)
         try:
             return self._convert(node, _choose(annotation), place)
-        except Fault as fault:
+        except BadLine as fault:
             self.complain(place, str(fault), fault.line)
             return None
 
@@ -91,11 +91,11 @@ class Document:
             if node.shape == "mapping":
                 return self._mapping(node, kind, place)
             if node.shape == "list":
-                raise Fault(node.line, "must be `key: value` lines, without dashes, not a list.")
+                raise BadLine(node.line, "must be `key: value` lines, without dashes, not a list.")
             # The model may have a short form. If not, pydantic says so.
             return scalars.read_string(node, self._source, prose=False)
         if node.shape == "list":
-            raise Fault(node.line, f"must be one value, not a list. If it is text in brackets: {QUOTE_IT}")
+            raise BadLine(node.line, f"must be one value, not a list. If it is text in brackets: {QUOTE_IT}")
         if node.shape == "mapping":
             return scalars.read_colon_text(node, self._source, prose=self._is_prose(place))
         if kind in (int, float):
@@ -108,7 +108,7 @@ class Document:
         if node.shape == "text" and node.plain and scalars.starts_its_line(node, self._source):
             several_lines = "\n" in self._source[node.start : node.end]
             if several_lines:
-                raise Fault(node.line, "YAML would join these lines into one. Start each item with `- `.")
+                raise BadLine(node.line, "YAML would join these lines into one. Start each item with `- `.")
         values = []
         for index, child in enumerate(node.children if node.shape == "list" else [node]):
             if child.empty:
@@ -158,10 +158,10 @@ def _entries(node: Node) -> dict[str, tuple[Node, Node]]:
     merged: dict[str, tuple[Node, Node]] = {}
     for key, value in node.pairs:
         if key.shape != "text":
-            raise Fault(key.line, "a key must be a word, not a list or a mapping.")
+            raise BadLine(key.line, "a key must be a word, not a list or a mapping.")
         if key.text in own:
             first = own[key.text][0].line
-            raise Fault(key.line, f"{scalars.shown(key.text)} is given twice, first on line {first}.")
+            raise BadLine(key.line, f"{scalars.shown(key.text)} is given twice, first on line {first}.")
         sources = value.children if value.shape == "list" else [value]
         if key.text == "<<" and all(source.shape == "mapping" for source in sources):
             for source in sources:
@@ -211,7 +211,9 @@ def _option(node: Node, options: tuple[Any, ...]) -> Any:
     typed = normalize("NFKC", node.text).strip().lower()
     if typed not in by_text:
         choices = " or ".join(map(str, options))
-        raise Fault(node.line, f"must be {choices}, not {scalars.shown(node.text)}.{suggest(typed, by_text)}")
+        raise BadLine(
+            node.line, f"must be {choices}, not {scalars.shown(node.text)}.{suggest(typed, by_text)}"
+        )
     return by_text[typed]
 
 

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from engine.files.tree import QUOTE_IT, Fault, Node
+from engine.files.tree import QUOTE_IT, BadLine, Node
 
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f']\d{3})+")
@@ -15,13 +15,13 @@ def read_number(node: Node, *, whole: bool) -> int | float:
     if whole and _GROUPED.fullmatch(text):
         text = re.sub(r"\D", "", text)
     if len(text) > 40 or not _NUMBER.fullmatch(text):
-        raise Fault(node.line, f"must be a plain number such as 30, not {shown(text)}.")
+        raise BadLine(node.line, f"must be a plain number such as 30, not {shown(text)}.")
     number = Decimal(text)
     if not whole:
         return float(number)
     # Much of the world writes four hundred thousand as 400.000.
     if number != int(number) or re.fullmatch(r"\d{1,3}\.\d{3}", text):
-        raise Fault(node.line, f"must be a whole number, without a point, not {shown(text)}.")
+        raise BadLine(node.line, f"must be a whole number, without a point, not {shown(text)}.")
     return int(number)
 
 
@@ -29,15 +29,15 @@ def read_string(node: Node, source: str, *, prose: bool) -> str:
     """`prose` is text in sentences, as opposed to a command, a path or a name."""
     typed = source[node.start : node.end]
     if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", node.text):
-        raise Fault(node.line, "has a backslash escape that gives a control character. Use single quotes.")
+        raise BadLine(node.line, "has a backslash escape that gives a control character. Use single quotes.")
     if node.plain:
         check_comment(node, source, prose=prose)
         if re.search(r"\n\s*- ", typed) and (not prose or _is_item(node, source)):
-            raise Fault(node.line, "runs on into a list item below it. Line the dashes up, under a key.")
+            raise BadLine(node.line, "runs on into a list item below it. Line the dashes up, under a key.")
         if not prose and re.match(r"[“”‘’„]", node.text):
-            raise Fault(node.line, "starts with a curly quote, which YAML keeps. Use straight quotes.")
+            raise BadLine(node.line, "starts with a curly quote, which YAML keeps. Use straight quotes.")
         if not prose and re.search(r"[\u00a0\u200b]", node.text.strip()):
-            raise Fault(
+            raise BadLine(
                 node.line, "has a no-break or zero-width space, as text from a web page does. Retype it."
             )
     return node.text.strip()
@@ -62,7 +62,7 @@ def check_comment(node: Node, source: str, *, prose: bool) -> None:
             cut = inside_quotes or (close and glued and " " in text)
     if cut:
         remedy = f"{QUOTE_IT} If it is a comment, move it to a line of its own."
-        raise Fault(node.line, f"would be cut short at the #, which starts a comment. {remedy}")
+        raise BadLine(node.line, f"would be cut short at the #, which starts a comment. {remedy}")
 
 
 def read_colon_text(node: Node, source: str, *, prose: bool) -> str:
@@ -76,7 +76,7 @@ def read_colon_text(node: Node, source: str, *, prose: bool) -> str:
             text = re.sub(r"\s*\n\s*", " ", typed)
             whole = Node("text", node.line, node.start, node.end, plain=True, text=text)
             return read_string(whole, source, prose=prose)
-    raise Fault(node.line, f"must be text, but YAML reads keys here, from a colon or braces. {QUOTE_IT}")
+    raise BadLine(node.line, f"must be text, but YAML reads keys here, from a colon or braces. {QUOTE_IT}")
 
 
 def starts_its_line(node: Node, source: str) -> bool:

@@ -17,7 +17,7 @@ MAX_VALUES = 10_000
 QUOTE_IT = "Put the whole text in single quotes."
 
 
-class Fault(Exception):
+class BadLine(Exception):
     """What is wrong at one line. It never quotes the line, which may hold a key."""
 
     def __init__(self, line: int, cause: str) -> None:
@@ -57,20 +57,20 @@ class Node:
 def parse_tree(text: str) -> Node | None:
     """None for a file with nothing in it but comments."""
     if len(text) > MAX_BYTES:
-        raise Fault(1, f"the document is over the limit of {MAX_BYTES // 1024} KiB.")
+        raise BadLine(1, f"the document is over the limit of {MAX_BYTES // 1024} KiB.")
     try:
         with warnings.catch_warnings(action="ignore"):
             documents = [root for root in _build(YAML(typ="base", pure=True).parse(text)) if not root.null]
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise Fault(line, f"there is a control character here (U+{error.character:04X}).") from None
+        raise BadLine(line, f"there is a control character here (U+{error.character:04X}).") from None
     except MarkedYAMLError as error:
         raise _explain(error, text) from None
     except (AssertionError, ValueError, OverflowError):
         # ruamel.yaml raises these for an unknown %YAML version and for an escape beyond Unicode.
-        raise Fault(1, "the document has a %YAML line or a \\U escape that cannot be read.") from None
+        raise BadLine(1, "the document has a %YAML line or a \\U escape that cannot be read.") from None
     if len(documents) > 1:
-        raise Fault(documents[1].line, "a second document starts here, after ---. A file holds one.")
+        raise BadLine(documents[1].line, "a second document starts here, after ---. A file holds one.")
     return documents[0] if documents else None
 
 
@@ -95,9 +95,9 @@ def _build(stream: Iterable[Any]) -> list[Node]:
             values, characters = values + node.values, characters + node.characters
             if values > MAX_VALUES or characters > 4 * MAX_BYTES:
                 limit = f"{MAX_VALUES:,} values or {4 * MAX_BYTES // 2**20} MiB of text"
-                raise Fault(line, f"the document is over the limit of {limit}, with its aliases expanded.")
+                raise BadLine(line, f"the document is over the limit of {limit}, with its aliases expanded.")
             if len(unfinished) + node.depth > MAX_DEPTH:
-                raise Fault(line, f"the nesting is over the limit of {MAX_DEPTH} levels.")
+                raise BadLine(line, f"the nesting is over the limit of {MAX_DEPTH} levels.")
             if isinstance(event, events.CollectionStartEvent):
                 unfinished.append((node, anchor))
                 continue
@@ -116,7 +116,7 @@ def _node(event: Any) -> Node:
     place = (event.start_mark.line + 1, event.start_mark.index, event.end_mark.index)
     tag = str(event.tag or "")
     if tag and not re.fullmatch(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)", tag):
-        raise Fault(place[0], f"YAML takes a leading ! for a tag, and would drop it. {QUOTE_IT}")
+        raise BadLine(place[0], f"YAML takes a leading ! for a tag, and would drop it. {QUOTE_IT}")
     if isinstance(event, events.ScalarEvent):
         # JSON writes a character beyond U+FFFF as two escapes.
         text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -128,7 +128,7 @@ def _node(event: Any) -> Node:
 def _aliased(event: Any, anchors: dict[str, Node]) -> Node:
     if event.anchor not in anchors:
         cause = f"YAML takes a leading * for an alias, and none has this name. {QUOTE_IT}"
-        raise Fault(event.start_mark.line + 1, cause)
+        raise BadLine(event.start_mark.line + 1, cause)
     return replace(anchors[event.anchor])
 
 
@@ -159,7 +159,7 @@ def slip_in(line: str) -> str | None:
     return next((cause for pattern, cause in _SLIPS if re.search(pattern, line)), None)
 
 
-def _explain(error: MarkedYAMLError, text: str) -> Fault:
+def _explain(error: MarkedYAMLError, text: str) -> BadLine:
     lines = text.split("\n")
     problem, context = error.problem or "", error.context or ""
     here = min((error.problem_mark or error.context_mark).line, len(lines) - 1)
@@ -170,7 +170,7 @@ def _explain(error: MarkedYAMLError, text: str) -> Fault:
     # A line that is not a key runs on into the next, which is where the parser notices.
     for number in (here, here - 1) if "mapping values" in problem and here else (here,):
         if cause := slip_in(lines[number]):
-            return Fault(number + 1, cause)
+            return BadLine(number + 1, cause)
     if unclosed:
         cause = "the quote that opens here is never closed."
     elif "escape" in problem:
@@ -190,4 +190,4 @@ def _explain(error: MarkedYAMLError, text: str) -> Fault:
         cause = (
             f"this line does not fit those above. Check its indentation and quotes. If it is text: {QUOTE_IT}"
         )
-    return Fault(here + 1, cause)
+    return BadLine(here + 1, cause)

@@ -25,7 +25,7 @@ TRIES: dict[Cause, int] = {
 """A request that fails for any other cause is sent once, since it would only fail again."""
 
 
-class Call:
+class ProviderCall:
     def __init__(self, settings: Settings, purpose: Purpose, model: str, stop: threading.Event) -> None:
         self._settings = settings
         self._purpose = purpose

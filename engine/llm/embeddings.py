@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from engine.llm.call import Call
+from engine.llm.call import ProviderCall
 from engine.llm.context import clip
 from engine.llm.faults import dig
 from engine.settings import Settings
@@ -26,7 +26,7 @@ def embed(
             clip(text, TOKENS_PER_TEXT).encode(errors="replace").decode() or " "
             for text in texts[start : start + BATCH_SIZE]
         ]
-        call = Call(settings, "embeddings", model, stop or threading.Event())
+        call = ProviderCall(settings, "embeddings", model, stop or threading.Event())
         while True:
             response = call.send("/embeddings", {"model": model, "input": batch, "encoding_format": "float"})
             if found := _vectors(dig(response.data, "data"), len(batch)):

@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.causes import Cause
 from engine.core.chat import Profile, Request, Usage
-from engine.llm.call import Call
+from engine.llm.call import ProviderCall
 from engine.llm.context import prompt_tokens
 from engine.llm.faults import classify, dig
 
@@ -24,7 +24,7 @@ def may_have_answered(base_url: str, profile: Profile, data: Any) -> bool:
     return base_url.startswith("http://") and base_url not in _other_servers
 
 
-def loaded_context(call: Call, model: str) -> int | None:
+def loaded_context(call: ProviderCall, model: str) -> int | None:
     """The context size that Ollama has loaded the model with, or None if the server does not say."""
     response = call.send(_native_url(call, "ps"))
     if response.status in (404, 405, 501):
@@ -37,7 +37,7 @@ def loaded_context(call: Call, model: str) -> int | None:
     return None
 
 
-def require_nothing_dropped(call: Call, request: Request, profile: Profile, usage: Usage) -> None:
+def require_nothing_dropped(call: ProviderCall, request: Request, profile: Profile, usage: Usage) -> None:
     context = loaded_context(call, profile.model)
     if context is None:
         # Behind a proxy that hides the list, a large loss still shows: a text has more tokens than words.
@@ -52,7 +52,7 @@ def require_nothing_dropped(call: Call, request: Request, profile: Profile, usag
         raise call.failure(what, Cause.PROVIDER_TRUNCATED)
 
 
-def _is_refused_whole(call: Call, request: Request, model: str) -> bool:
+def _is_refused_whole(call: ProviderCall, request: Request, model: str) -> bool:
     """Only Ollama's own API can be told to refuse a prompt in place of shortening it.
 
     It has just read this prompt, so it usually answers from its cache.
@@ -66,7 +66,7 @@ def _is_refused_whole(call: Call, request: Request, model: str) -> bool:
     return classify(response) is Cause.PROVIDER_OVERFLOW
 
 
-def _native_url(call: Call, name: str) -> str:
+def _native_url(call: ProviderCall, name: str) -> str:
     return f"{call.base_url.partition('?')[0].removesuffix('/v1')}/api/{name}"
 
 

@@ -27,7 +27,7 @@ SCRIPTED = Profile(
 )
 
 
-class Line(Frozen):
+class ScriptLine(Frozen):
     role: Role
     reply: str
     cut_off: bool = False
@@ -52,7 +52,7 @@ class ReplayModel:
         self._script = script
 
     @cached_property
-    def _lines(self) -> dict[Role, list[Line]]:
+    def _lines(self) -> dict[Role, list[ScriptLine]]:
         by_role = defaultdict(list)
         for line in _parse(self._blobs.get(self._script).decode(), "the script"):
             by_role[line.role].append(line)
@@ -93,7 +93,7 @@ def read_script(path: Path) -> bytes:
 
 def recording(events: Iterable[Event]) -> str:
     return _dump(
-        Line(
+        ScriptLine(
             role=event.role,
             reply=event.reply.text,
             cut_off=event.reply.cut_off,
@@ -106,11 +106,11 @@ def recording(events: Iterable[Event]) -> str:
     )
 
 
-def _dump(lines: Iterable[Line]) -> str:
+def _dump(lines: Iterable[ScriptLine]) -> str:
     return "".join(line.model_dump_json(exclude_defaults=True) + "\n" for line in lines)
 
 
-def _parse(text: str, name: str) -> list[Line]:
+def _parse(text: str, name: str) -> list[ScriptLine]:
     """Reads value after value, so a reply that an editor has spread over several lines is fine too."""
     lines = []
     position = 0
@@ -128,16 +128,16 @@ def _parse(text: str, name: str) -> list[Line]:
     return lines
 
 
-def _line(value: Any) -> Line:
+def _line(value: Any) -> ScriptLine:
     if not isinstance(value, dict):
         raise ValueError('expected an object such as {"role": "planner", "reply": ...}')
     for key in value:
-        if key not in Line.model_fields:
-            raise ValueError(f"unknown key {key[:40]!r}; {_choices(key, Line.model_fields)}")
+        if key not in ScriptLine.model_fields:
+            raise ValueError(f"unknown key {key[:40]!r}; {_choices(key, ScriptLine.model_fields)}")
     if "role" in value and value["role"] not in get_args(Role):
         role = str(value["role"])[:40]
         raise ValueError(f"unknown role {role!r}; {_choices(role, get_args(Role))}")
-    return Line.model_validate(value)
+    return ScriptLine.model_validate(value)
 
 
 def _choices(word: str, valid: Iterable[str]) -> str:

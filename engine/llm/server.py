@@ -8,8 +8,8 @@ from engine.core.chat import Profile, Request, Usage
 from engine.core.frozen import digest
 from engine.llm import ollama
 from engine.llm.apis import WIRE_FORMATS
-from engine.llm.apis.protocol import Answer, WireFormat
-from engine.llm.call import Call
+from engine.llm.apis.protocol import ModelAnswer, WireFormat
+from engine.llm.call import ProviderCall
 from engine.llm.cost import usage_of
 from engine.llm.dialect import Dialect
 from engine.llm.faults import Response, classify, dig
@@ -22,8 +22,8 @@ _dialects: dict[tuple[str, ...], Dialect] = {}
 
 def ask_server(
     settings: Settings, request: Request, profile: Profile, stop: threading.Event
-) -> tuple[Answer, Usage]:
-    call, wire = Call(settings, request.role, profile.model, stop), WIRE_FORMATS[profile.api]
+) -> tuple[ModelAnswer, Usage]:
+    call, wire = ProviderCall(settings, request.role, profile.model, stop), WIRE_FORMATS[profile.api]
     model = (call.base_url, profile.api, profile.model)
     model_and_schema = (*model, digest(request.json_schema))
     dialect = _dialects.get(model_and_schema) or _dialects.get(model, Dialect()).for_another_schema()

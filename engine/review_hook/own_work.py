@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from engine.review_hook.trees import Moment, Trees, Version
+from engine.review_hook.trees import FileVersion, Moment, Trees
 
 
 class Sides(NamedTuple):
@@ -95,7 +95,7 @@ def _newest_commit_of_others(trees: Trees, start: Moment, now: Moment) -> str | 
     return foundation
 
 
-def _merged(trees: Trees, original: Version, ours: Version, theirs: Version) -> Version:
+def _merged(trees: Trees, original: FileVersion, ours: FileVersion, theirs: FileVersion) -> FileVersion:
     """Where the two conflict, theirs is taken, so that the agent's resolution is part of the review."""
     from engine.delivery.merge import Conflict, merge_file
     from engine.files.entries import File
@@ -110,7 +110,7 @@ def _merged(trees: Trees, original: Version, ours: Version, theirs: Version) -> 
     except Conflict:
         return theirs
     assert merged
-    return Version(merged.mode, trees.line("hash-object", "-w", "--stdin", given=merged.data))
+    return FileVersion(merged.mode, trees.line("hash-object", "-w", "--stdin", given=merged.data))
 
 
 def _entries_since(trees: Trees, ref: str, time: int) -> list[str]:

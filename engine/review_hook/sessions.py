@@ -4,7 +4,7 @@ from pathlib import Path
 
 from engine.errors import EngineError
 from engine.hook.install import hooks_in
-from engine.review_hook.trees import Checkout
+from engine.review_hook.trees import WorkingCopy
 from engine.review_hook.turns import Records, Turn, turns_of
 
 
@@ -13,7 +13,7 @@ class Session:
 
     def __init__(self, host: str, session_id: str, folder: Path) -> None:
         self.host, self.name, self.folder = host, f"{host} {session_id}", folder.resolve()
-        self.checkout = Checkout.around(self.folder)
+        self.checkout = WorkingCopy.around(self.folder)
 
     def project(self) -> tuple[Path, Records]:
         """The folder to review, which is the one in which the hook is installed, and its records."""
@@ -25,7 +25,7 @@ class Session:
         if installed and installed.is_relative_to(checkout.top):
             return installed, Records(checkout)
         # Claude Code makes its worktrees inside the project. Any other repository there is a submodule.
-        if installed and not checkout.is_linked_worktree and (outer := Checkout.around(installed)):
+        if installed and not checkout.is_linked_worktree and (outer := WorkingCopy.around(installed)):
             return installed, Records(outer)
         return checkout.top, Records(checkout)
 
@@ -37,7 +37,7 @@ class Session:
 
     def turns(self) -> list[tuple[Records, Turn]]:
         """The agent's turns in all checkouts that still exist, the latest first."""
-        found = ((Checkout.around(Path(turn.project)), turn) for turn in turns_of(self.name))
+        found = ((WorkingCopy.around(Path(turn.project)), turn) for turn in turns_of(self.name))
         return [(Records(checkout), turn) for checkout, turn in found if checkout]
 
     def followed_from(self, records: Records) -> Records:

@@ -31,7 +31,7 @@ _SETTINGS = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.splitIndex=fal
 _COMMITTER = ("user.name=Probe Engine", "user.email=probe-engine@localhost")
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """A file in a tree. Git gives a file that is not there a mode of zeros."""
 
     mode: str
@@ -43,8 +43,8 @@ class Version(NamedTuple):
 
 
 class Difference(NamedTuple):
-    old: Version
-    new: Version
+    old: FileVersion
+    new: FileVersion
 
 
 class Moment(NamedTuple):
@@ -58,7 +58,7 @@ class Moment(NamedTuple):
     time: int
 
 
-class Checkout(NamedTuple):
+class WorkingCopy(NamedTuple):
     top: Path
     own_git_folder: Path
     shared_git_folder: Path
@@ -78,7 +78,7 @@ class Checkout(NamedTuple):
 class Trees:
     """Git, with the checkout's history to read from and a private folder to write to."""
 
-    def __init__(self, checkout: Checkout, folder: Path) -> None:
+    def __init__(self, checkout: WorkingCopy, folder: Path) -> None:
         self.checkout, self.top = checkout, checkout.top
         self.folder, self.objects = folder, folder / "objects"
 
@@ -107,10 +107,10 @@ class Trees:
         found = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_oid, new_oid, _ = facts.removeprefix(":").split()
-            found[path] = Difference(Version(old_mode, old_oid), Version(new_mode, new_oid))
+            found[path] = Difference(FileVersion(old_mode, old_oid), FileVersion(new_mode, new_oid))
         return found
 
-    def edited(self, tree: str, files: Mapping[str, Version]) -> str:
+    def edited(self, tree: str, files: Mapping[str, FileVersion]) -> str:
         """A new tree, which has these versions of these files."""
         if not files:
             return tree

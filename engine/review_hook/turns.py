@@ -18,7 +18,7 @@ from engine.files.locks import flock
 from engine.files.rewrite import write_whole
 from engine.hook.passes import engine_home
 from engine.review_hook.messages import Findings
-from engine.review_hook.trees import Checkout, Moment, Trees
+from engine.review_hook.trees import Moment, Trees, WorkingCopy
 
 KEPT_SECONDS = 24 * 3600
 """A turn is forgotten when its agent has been silent for this long."""
@@ -62,7 +62,7 @@ class Turn:
 class Records:
     """The turns of all agents in one checkout. They may be read and changed only while `locked`."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: WorkingCopy) -> None:
         self.folder = _root() / _file_name(str(checkout.top))
         self.trees = Trees(checkout, self.folder)
 

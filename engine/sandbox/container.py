@@ -17,7 +17,7 @@ from engine.sandbox.mounts import Mount, as_binds, clear_mount_points, make_moun
 from engine.sandbox.nested_files import without_nested_files
 from engine.sandbox.process import NOT_STARTED, Outcome, execute
 from engine.sandbox.protocol import Call
-from engine.sandbox.runtimes import Image, Refused, ask, find_image
+from engine.sandbox.runtimes import Image, RuntimeFailure, ask, find_image
 from engine.sandbox.visible import home_folder, visible
 
 _ISOLATION = (
@@ -70,7 +70,7 @@ class Container:
     def installed(self, programs: Collection[str], env: Mapping[str, str]) -> Collection[str]:
         try:
             return _answer(*self._command_line(network=False), self._image.id, *_listing(programs)).split()
-        except Refused as error:
+        except RuntimeFailure as error:
             raise EngineError(
                 f"A container of {self._name} does not start ({error}). The image must have bash."
             ) from error
@@ -114,7 +114,7 @@ class Container:
             accounts = _answer(
                 *self._command_line(network=False), self._image.id, "-c", _ACCOUNTS
             ).splitlines()
-        except Refused as error:
+        except RuntimeFailure as error:
             raise Halt(Cause.SANDBOX_FAILED, output=error) from error
         user = self._image.user.partition(":")[0]
         if not any(account.split(":")[2:3] == [user] for account in accounts):
@@ -130,9 +130,9 @@ class Container:
 
     def _remove(self, name: str) -> None:
         # Podman's `rm` alone would wait ten seconds for a container to leave by itself.
-        with suppress(Refused):
+        with suppress(RuntimeFailure):
             ask(self._image.runtime, "kill", name)
-        with suppress(Refused):
+        with suppress(RuntimeFailure):
             ask(self._image.runtime, "rm", "--force", "--volumes", name)
 
     def _command_outcome(self, outcome: Outcome) -> Outcome:

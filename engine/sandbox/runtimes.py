@@ -18,7 +18,7 @@ _HOW_TO_START = {
 }
 
 
-class Refused(EngineError):
+class RuntimeFailure(EngineError):
     """Podman or docker failed. The message is in its own words."""
 
 
@@ -42,12 +42,12 @@ def find_image(name: str) -> Image:
         try:
             facts = json.loads(ask(runtime, "info", "--format", "{{json .}}"))
             user = _user(facts)
-        except Refused as error:
+        except RuntimeFailure as error:
             problems.append(f"{kind} does not answer ({error}). {how_to_start}")
             continue
         try:
             (found,) = json.loads(ask(runtime, "image", "inspect", "--", name))
-        except Refused as error:
+        except RuntimeFailure as error:
             pull = f"{kind} pull {shlex.quote(name)}"
             problems.append(f"{kind} has no image {name} ({error}). Run `{pull}`, or build it.")
             continue
@@ -68,19 +68,19 @@ def ask(runtime: str, *arguments: str) -> str:
             errors="replace",
         )
     except subprocess.TimeoutExpired:
-        raise Refused(f"it gave no answer for {ANSWER_SECONDS} s") from None
+        raise RuntimeFailure(f"it gave no answer for {ANSWER_SECONDS} s") from None
     except (OSError, ValueError) as error:
-        raise Refused(str(error)) from error
+        raise RuntimeFailure(str(error)) from error
     if done.returncode:
         lines = (line for line in done.stderr.splitlines() if line.strip() and "level=warning" not in line)
-        raise Refused(" ".join(lines).removesuffix(".") or f"exit code {done.returncode}")
+        raise RuntimeFailure(" ".join(lines).removesuffix(".") or f"exit code {done.returncode}")
     return done.stdout
 
 
 def _user(facts: Mapping[str, Any]) -> str:
     """The ids to run as. Rootless podman or docker maps the container's root to the user."""
     if errors := facts.get("ServerErrors"):  # Some versions of docker exit with 0 when the daemon is away.
-        raise Refused(errors[0].removesuffix("."))
+        raise RuntimeFailure(errors[0].removesuffix("."))
     podman = facts.get("host", {}).get("security", {}).get("rootless")
     docker = "name=rootless" in (facts.get("SecurityOptions") or ())
     return "0:0" if podman or docker else f"{os.getuid()}:{os.getgid()}"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.sandbox.runtimes import Refused, ask
+from engine.sandbox.runtimes import RuntimeFailure, ask
 from tests.workspace.bench import put
 
 PROGRAMS = "sh bash cat cp env flock grep ln ls mkdir mv rm sleep tee touch"
@@ -38,7 +38,7 @@ def image(tmp_path_factory):
             patch.setenv(variable, value)
         try:
             ask(runtime, "info")
-        except Refused as error:
+        except RuntimeFailure as error:
             pytest.skip(f"{runtime} does not work here: {error}")
         _write_root(folder / "root.tar")
         ask(runtime, "import", "--change", "ENV PATH=/of-the-image:/bin", str(folder / "root.tar"), name)

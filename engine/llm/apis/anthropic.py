@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.core.chat import Profile
-from engine.llm.apis.protocol import Answer, JoinedStream, Json, text_of
+from engine.llm.apis.protocol import JoinedStream, Json, ModelAnswer, text_of
 from engine.llm.faults import dig
 
 
@@ -28,14 +28,14 @@ class Messages:
         given = {name: value for name, value in optional.items() if value}
         return {"messages": turns, "max_tokens": profile.output_tokens, **given}
 
-    def read(self, data: Any) -> Answer | None:
+    def read(self, data: Any) -> ModelAnswer | None:
         content, stop = dig(data, "content"), dig(data, "stop_reason")
         if dig(data, "error") or not isinstance(content, list):
             return None
         if stop == "refusal":
             category = dig(data, "stop_details", "category")
-            return Answer(text_of(content), withheld=f"refusal: {category}" if category else "refusal")
-        return Answer(text_of(content), cut_off=stop in ("max_tokens", "model_context_window_exceeded"))
+            return ModelAnswer(text_of(content), withheld=f"refusal: {category}" if category else "refusal")
+        return ModelAnswer(text_of(content), cut_off=stop in ("max_tokens", "model_context_window_exceeded"))
 
     def join(self, events: Iterable[Any]) -> JoinedStream:
         body: Json = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.core.chat import Profile
-from engine.llm.apis.protocol import Answer, JoinedStream, Json, finished_answer, text_of
+from engine.llm.apis.protocol import JoinedStream, Json, ModelAnswer, finished_answer, text_of
 from engine.llm.faults import dig
 
 # Gemini says `content_filter: RECITATION`, and some gateways pass on only Gemini's or Claude's own word.
@@ -26,11 +26,11 @@ class ChatCompletions:
             body["response_format"] = format
         return body
 
-    def read(self, data: Any) -> Answer | None:
+    def read(self, data: Any) -> ModelAnswer | None:
         choice = dig(data, "choices", 0)
         message, finish = dig(choice, "message"), str(dig(choice, "finish_reason"))
         if _FILTERED.search(finish):
-            return Answer(text_of(dig(message, "content")), withheld=finish)
+            return ModelAnswer(text_of(dig(message, "content")), withheld=finish)
         failed = dig(choice, "error") or finish in ("error", "insufficient_system_resource")
         if failed or not isinstance(message, dict):
             return None
@@ -38,7 +38,7 @@ class ChatCompletions:
         if not isinstance(content, str | list):
             return None
         if finish.lower() in ("length", "max_tokens"):
-            return Answer(text_of(content), cut_off=True)
+            return ModelAnswer(text_of(content), cut_off=True)
         reasoning = text_of(message.get("reasoning_content") or message.get("reasoning"))
         return finished_answer(text_of(content), reasoning)
 

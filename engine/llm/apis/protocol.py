@@ -9,7 +9,7 @@ from engine.llm.faults import dig
 Json = dict[str, Any]
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     """What the model gave. An empty answer counts too, since it was paid for."""
 
     text: str
@@ -35,7 +35,7 @@ class WireFormat(Protocol):
         which have two names for the output limit.
         """
 
-    def read(self, data: Any) -> Answer | None:
+    def read(self, data: Any) -> ModelAnswer | None:
         """None if the body holds an error, or is not in this API's format."""
 
     def join(self, events: Iterable[Any]) -> JoinedStream: ...
@@ -49,7 +49,7 @@ def text_of(content: Any) -> str:
     return "".join(str(part.get("text") or part.get("refusal") or "") for part in said)
 
 
-def finished_answer(text: str, reasoning: str) -> Answer:
+def finished_answer(text: str, reasoning: str) -> ModelAnswer:
     """Some servers report the whole reply as reasoning. If that ends in JSON, it is taken as the answer."""
     answered_in_reasoning = not text.strip() and reasoning.rstrip("` \t\r\n").endswith("}")
-    return Answer(reasoning if answered_in_reasoning else text)
+    return ModelAnswer(reasoning if answered_in_reasoning else text)

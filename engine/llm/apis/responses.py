@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.core.chat import Profile
-from engine.llm.apis.protocol import Answer, JoinedStream, Json, finished_answer, text_of
+from engine.llm.apis.protocol import JoinedStream, Json, ModelAnswer, finished_answer, text_of
 from engine.llm.faults import dig
 
 _ENDINGS = {f"response.{status}": status for status in ("completed", "incomplete", "failed")}
@@ -22,7 +22,7 @@ class Responses:
             body["text"] = {"format": {"type": format["type"], **format.get("json_schema", {})}}
         return body
 
-    def read(self, data: Any) -> Answer | None:
+    def read(self, data: Any) -> ModelAnswer | None:
         status, items = dig(data, "status"), dig(data, "output")
         failed = dig(data, "error") or status not in ("completed", "incomplete", None)
         if failed or not isinstance(items, list):
@@ -32,9 +32,9 @@ class Responses:
         ]
         text = "\n".join(text_of(item.get("content")) for item in said)
         if dig(data, "incomplete_details", "reason") == "content_filter":
-            return Answer(text, withheld="content_filter")
+            return ModelAnswer(text, withheld="content_filter")
         if status == "incomplete":
-            return Answer(text, cut_off=True)
+            return ModelAnswer(text, cut_off=True)
         thoughts = [dig(item, "content", -1, "text") for item in items if dig(item, "type") == "reasoning"]
         return finished_answer(text, text_of(dig(thoughts, -1)))
 

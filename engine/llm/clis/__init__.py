@@ -13,12 +13,12 @@ from pathlib import Path
 from engine.causes import Cause
 from engine.core.chat import Cli, Message, Profile, Request, Usage
 from engine.errors import Halt
-from engine.llm.apis.protocol import Answer
+from engine.llm.apis.protocol import ModelAnswer
 from engine.llm.call import quotable, settings_to_check
 from engine.llm.clis.claude_code import ClaudeCode
 from engine.llm.clis.codex import Codex
-from engine.llm.clis.process import Launcher, find_program
-from engine.llm.clis.protocol import CliFailure, ModelCli, Question
+from engine.llm.clis.process import CliLauncher, find_program
+from engine.llm.clis.protocol import CliFailure, CliQuestion, ModelCli
 from engine.llm.cost import usage_of
 from engine.llm.faults import on_one_line
 from engine.settings import Settings
@@ -45,11 +45,11 @@ _NO_SYSTEM_PROMPT = "Answer the user's message."
 
 def ask_cli(
     settings: Settings, request: Request, profile: Profile, stop: threading.Event
-) -> tuple[Answer, Usage]:
+) -> tuple[ModelAnswer, Usage]:
     assert profile.cli
     cli = CLIS[profile.cli]
     system = [message.text for message in request.messages if message.speaker == "system"]
-    question = Question(
+    question = CliQuestion(
         system="\n\n".join(system) or _NO_SYSTEM_PROMPT,
         prompt=_transcript([message for message in request.messages if message.speaker != "system"]),
         schema=request.json_schema,
@@ -59,7 +59,7 @@ def ask_cli(
     )
     try:
         with tempfile.TemporaryDirectory(prefix="probe-engine-model-") as scratch:
-            launcher = Launcher(cli.program, Path(scratch), time.monotonic() + settings.call_seconds, stop)
+            launcher = CliLauncher(cli.program, Path(scratch), time.monotonic() + settings.call_seconds, stop)
             answer, reported = cli.ask(question, launcher)
     except TimeoutError:
         cause, what = Cause.PROVIDER_SLOW, f"gave no answer within {settings.call_seconds:g} seconds"

@@ -4,9 +4,9 @@ import json
 import os
 from typing import Any
 
-from engine.llm.apis.protocol import Answer, text_of
-from engine.llm.clis.process import Launcher
-from engine.llm.clis.protocol import CliFailure, Question
+from engine.llm.apis.protocol import ModelAnswer, text_of
+from engine.llm.clis.process import CliLauncher
+from engine.llm.clis.protocol import CliFailure, CliQuestion
 from engine.llm.faults import dig, json_or_none
 
 _ARGUMENTS = (
@@ -39,7 +39,7 @@ class ClaudeCode:
     login_command = "claude auth login"
     how_to_install = "Install it with `npm install -g @anthropic-ai/claude-code`."
 
-    def ask(self, question: Question, launcher: Launcher) -> tuple[Answer, Any]:
+    def ask(self, question: CliQuestion, launcher: CliLauncher) -> tuple[ModelAnswer, Any]:
         variables = {
             # Even with no tools, the program sends the file that `@/some/path` in a prompt names. Our prompts
             # quote code that other people wrote.
@@ -66,10 +66,10 @@ class ClaudeCode:
             raise CliFailure(finished.last_words)
         text, usage = text_of(result.get("result")), result.get("usage")
         if result.get("stop_reason") == "refusal":
-            return Answer("", withheld="refusal"), usage
+            return ModelAnswer("", withheld="refusal"), usage
         if result.get("is_error") and "output token maximum" in text:
-            return Answer("(cut off)", cut_off=True), usage
+            return ModelAnswer("(cut off)", cut_off=True), usage
         if result.get("is_error"):
             raise CliFailure(text or str(result.get("errors") or finished.last_words))
         # When a reply reaches the limit, the program asks for the rest, and then reports only that rest.
-        return Answer(text, cut_off=result.get("num_turns", 1) > 1), usage
+        return ModelAnswer(text, cut_off=result.get("num_turns", 1) > 1), usage

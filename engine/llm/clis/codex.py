@@ -12,9 +12,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from engine.llm.apis.protocol import Answer, Json, text_of
-from engine.llm.clis.process import Launcher
-from engine.llm.clis.protocol import CliFailure, Question
+from engine.llm.apis.protocol import Json, ModelAnswer, text_of
+from engine.llm.clis.process import CliLauncher
+from engine.llm.clis.protocol import CliFailure, CliQuestion
 from engine.llm.faults import dig, json_or_none
 
 _ARGUMENTS = (
@@ -73,7 +73,7 @@ class Codex:
     login_command = "codex login"
     how_to_install = "Install it with `npm install -g @openai/codex`."
 
-    def ask(self, question: Question, launcher: Launcher) -> tuple[Answer, Any]:
+    def ask(self, question: CliQuestion, launcher: CliLauncher) -> tuple[ModelAnswer, Any]:
         home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
         connection, env = _connection(home / "config.toml")
         uses_sign_in = connection.get("model_provider", "openai") == "openai"
@@ -103,10 +103,10 @@ class Codex:
             if dig(event, "item", "type") == "agent_message":
                 text = text_of(dig(event, "item", "text"))
             elif dig(event, "type") == "turn.completed":
-                return Answer(text), event.get("usage")
+                return ModelAnswer(text), event.get("usage")
             elif dig(event, "type") == "turn.failed":
                 if "max_output_tokens" in (words := text_of(dig(event, "error", "message"))):
-                    return Answer(text or "(cut off)", cut_off=True), None
+                    return ModelAnswer(text or "(cut off)", cut_off=True), None
                 raise CliFailure(words)
         raise CliFailure(finished.last_words)
 
@@ -133,7 +133,7 @@ def _connection(file: Path) -> tuple[Json, dict[str, str]]:
     return kept, env
 
 
-def _feature_switches(launcher: Launcher, env: dict[str, str]) -> list[str]:
+def _feature_switches(launcher: CliLauncher, env: dict[str, str]) -> list[str]:
     """Switch off every feature that Codex lists, so that a tool which a later version adds is off as well."""
     listing = launcher.run(["features", "list"], env)
     features = re.findall(r"^(\w+) +(.*?) +(true|false)$", listing.output, re.MULTILINE)
@@ -146,7 +146,7 @@ def _feature_switches(launcher: Launcher, env: dict[str, str]) -> list[str]:
     ]
 
 
-def _catalogue_without_tools(launcher: Launcher, env: dict[str, str]) -> str:
+def _catalogue_without_tools(launcher: CliLauncher, env: dict[str, str]) -> str:
     listing = launcher.run(["debug", "models"], env)
     if not isinstance(models := dig(json_or_none(listing.output), "models"), list):
         raise CliFailure(listing.last_words)

@@ -36,7 +36,7 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join(folders))
 
 
-class Launcher:
+class CliLauncher:
     def __init__(self, program: str, scratch: Path, deadline: float, stop: threading.Event) -> None:
         self._program = program
         self._scratch = scratch

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from engine.llm.apis.protocol import Answer, Json
-from engine.llm.clis.process import Launcher
+from engine.llm.apis.protocol import Json, ModelAnswer
+from engine.llm.clis.process import CliLauncher
 
 
-class Question(NamedTuple):
+class CliQuestion(NamedTuple):
     system: str
     prompt: str
     schema: Json
@@ -26,5 +26,5 @@ class ModelCli(Protocol):
     login_command: str
     how_to_install: str
 
-    def ask(self, question: Question, launcher: Launcher) -> tuple[Answer, Any]:
+    def ask(self, question: CliQuestion, launcher: CliLauncher) -> tuple[ModelAnswer, Any]:
         """The answer, and the token counts as the program reports them."""

@@ -8,22 +8,22 @@ from engine.research.extract.tables import piped
 Span = tuple[float, float]
 
 
-class Cell(NamedTuple):
+class PlacedText(NamedTuple):
     text: str
     left: float
     right: float
 
 
-class Line(NamedTuple):
+class PageLine(NamedTuple):
     text: str
-    cells: list[Cell]
+    cells: list[PlacedText]
     baseline: float
     height: float
 
 
-def laid_out(lines: Iterable[Line]) -> Iterator[str]:
+def laid_out(lines: Iterable[PageLine]) -> Iterator[str]:
     """Each line's text. In a table every line has every column, so an empty cell shifts no other."""
-    run: list[Line] = []
+    run: list[PageLine] = []
     columns: list[Span] = []
     for line in lines:
         wider = _merged(columns, line)
@@ -38,11 +38,11 @@ def laid_out(lines: Iterable[Line]) -> Iterator[str]:
     yield from _table(run, columns)
 
 
-def _spans(line: Line) -> list[Span]:
+def _spans(line: PageLine) -> list[Span]:
     return [(cell.left, cell.right) for cell in line.cells]
 
 
-def _merged(columns: list[Span], line: Line) -> list[Span]:
+def _merged(columns: list[Span], line: PageLine) -> list[Span]:
     merged: list[Span] = []
     for left, right in sorted([*columns, *_spans(line)]):
         if merged and left < merged[-1][1]:
@@ -60,7 +60,7 @@ def _distinct(spans: list[Span], columns: list[Span]) -> bool:
     return len({_column(left, columns) for left, _ in spans}) == len(spans)
 
 
-def _table(run: list[Line], columns: list[Span]) -> Iterator[str]:
+def _table(run: list[PageLine], columns: list[Span]) -> Iterator[str]:
     full = [number for number, line in enumerate(run) if line.cells[1:]]
     end = full[-1] + 1 if len(full) > 1 else 0
     rows = [[""] * len(columns) for _ in range(end)]

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from engine.research.extract import grids, headers, marks, tables
-from engine.research.extract.columns import Cell, Line, laid_out
+from engine.research.extract.columns import PageLine, PlacedText, laid_out
 from engine.research.extract.grids import Grid, Rule
 from engine.research.extract.plain import PAGE_END, Unreadable
 
@@ -152,7 +152,7 @@ def _table(grid: Grid, glyphs: list[_Glyph]) -> list[str]:
     return list(tables.markdown([cells[number] for number in row] for row in grid.cells))
 
 
-def _lines(glyphs: list[_Glyph], rules: list[Rule]) -> Iterator[Line]:
+def _lines(glyphs: list[_Glyph], rules: list[Rule]) -> Iterator[PageLine]:
     # If the PDF stores its spaces, any gap without one may separate two cells. TeX stores no spaces.
     spaced = sum(glyph.jump for glyph in glyphs) < sum(glyph.space == " " for glyph in glyphs) * 0.8
     line: list[_Glyph] = []
@@ -184,7 +184,7 @@ def _goes_on(line: list[_Glyph], glyph: _Glyph) -> bool:
     return abs(glyph.baseline - line[0].baseline) < 1 and glyph.left > line[-1].right - 1
 
 
-def _line(glyphs: list[_Glyph], rules: list[Rule], spaced: bool) -> Line:
+def _line(glyphs: list[_Glyph], rules: list[Rule], spaced: bool) -> PageLine:
     height, baseline = max(glyph.height for glyph in glyphs), glyphs[0].baseline
     walls = [rule.at for rule in rules if rule.start <= baseline + 1 <= rule.end]
     level = all(abs(glyph.baseline - baseline) < height for glyph in glyphs)
@@ -204,8 +204,8 @@ def _line(glyphs: list[_Glyph], rules: list[Rule], spaced: bool) -> Line:
         before_it, after_it = [x for x in walls if x < left + 1], [x for x in walls if x > right - 1]
         if len(walls) > 2 and before_it and after_it:
             left, right = max(before_it) + 1, min(after_it) - 1
-        cells.append(Cell(text(part), left, right))
-    return Line(text(glyphs), cells, baseline, height)
+        cells.append(PlacedText(text(part), left, right))
+    return PageLine(text(glyphs), cells, baseline, height)
 
 
 def _text(glyphs: list[_Glyph]) -> str:

@@ -9,7 +9,7 @@ from engine.research.extract.headers import Cell, Row
 from engine.research.extract.office import charts, runs
 from engine.research.extract.office.numbering import spelled
 from engine.research.extract.office.package import Part, is_on
-from engine.research.extract.office.runs import Run
+from engine.research.extract.office.runs import TextRun
 
 _GAPS = {"oleObj": "embedded object", "object": "embedded object", "contentPart": "handwriting"}
 _KNOWN_GRAPHICS = ("tbl", "chart", "relIds", "pic", "wsp", "wgp", "wpc", "txBody", *_GAPS)
@@ -81,7 +81,7 @@ def _next_label(paragraph: Element, counts: dict[int, int]) -> str:
     return spelled(counts[depth], _LIST_STYLES.get(numbered.get("type", "")[:7])) + ". "
 
 
-def _runs(element: Element) -> Iterator[Run]:
+def _runs(element: Element) -> Iterator[TextRun]:
     match element.tag:
         case "r" | "fld":
             style = next(element.iterfind("rPr"), Element("rPr"))
@@ -89,11 +89,11 @@ def _runs(element: Element) -> Iterator[Run]:
             text = runs.in_font(element.findtext("t", ""), fonts.get("latin"), fonts.get("sym"))
             rise = float(style.get("baseline", "0").removesuffix("%"))
             position = "superscript" if rise > 0 else "subscript" if rise < 0 else None
-            yield Run(text, position, style.get("strike", "noStrike") != "noStrike")
+            yield TextRun(text, position, style.get("strike", "noStrike") != "noStrike")
         case "br":
-            yield Run("\n")
+            yield TextRun("\n")
         case "oMath" | "oMathPara":
-            yield Run(equations.from_office(element))
+            yield TextRun(equations.from_office(element))
         case _:
             for child in element:
                 yield from _runs(child)

@@ -31,14 +31,14 @@ _PRIVATE = re.compile(r"[\ue000-\uf8ff]")
 _PRIVATE_OR_LATIN = re.compile(r"[\ue000-\uf8ff!-~\xa1-\xff]")
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     position: str | None = None
     """Either "superscript" or "subscript", if the text is raised or lowered."""
     is_struck: bool = False
 
 
-def joined(runs: Iterable[Run]) -> str:
+def joined(runs: Iterable[TextRun]) -> str:
     line = ""
     # Editors split a word into runs at will, so those of one style are put together first.
     for (position, is_struck), alike in groupby((run for run in runs if run.text), key=lambda run: run[1:]):

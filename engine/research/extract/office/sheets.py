@@ -11,7 +11,7 @@ from engine.research.extract.headers import Cell, Row
 from engine.research.extract.office import drawings, runs
 from engine.research.extract.office.number_formats import shown
 from engine.research.extract.office.package import Part, is_on, value
-from engine.research.extract.office.runs import Run
+from engine.research.extract.office.runs import TextRun
 
 Grid = dict[int, dict[int, Cell]]
 """The cells that hold something, by row and then by column."""
@@ -103,13 +103,13 @@ def _rich_text(string: Element, cell_font: Element | None = None) -> str:
     return runs.joined(pieces)
 
 
-def _run(text: str, font: Element | None) -> Run:
+def _run(text: str, font: Element | None) -> TextRun:
     # Excel writes a control character, such as a carriage return, as _x000D_.
     text = re.sub(r"_x00[01][0-9A-Fa-f]_", " ", text).replace("_x005F_", "_")
     if font is None:
-        return Run(text)
+        return TextRun(text)
     text = runs.in_font(text, value(font, "rFont") or value(font, "name"))
-    return Run(text, value(font, "vertAlign"), is_on(value(font, "strike")))
+    return TextRun(text, value(font, "vertAlign"), is_on(value(font, "strike")))
 
 
 def _rows(sheet: Part, grid: Grid) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from engine.research.extract.headers import Cell, Row
 from engine.research.extract.office import drawings, runs
 from engine.research.extract.office.numbering import Numbering
 from engine.research.extract.office.package import Part, is_on, value
-from engine.research.extract.office.runs import Run
+from engine.research.extract.office.runs import TextRun
 from engine.research.extract.office.word_fields import Fields, without_result
 
 _DELETED = ("del", "moveFrom")
@@ -47,7 +47,7 @@ class _Reader:
         """The paragraphs and tables, however deeply they are wrapped."""
         outer, self._floating = self._floating, []
         found: list[str] = []
-        unfinished: list[Run] = []
+        unfinished: list[TextRun] = []
         for element in _within(container, "p", "tbl", "oMathPara", *_GAPS):
             if element.tag == "tbl":
                 found += [runs.joined(unfinished), "\n".join(tables.markdown(self._rows(part, element)))]
@@ -98,16 +98,16 @@ class _Reader:
             style_id = value(element, "basedOn")
         return found
 
-    def _runs(self, part: Part, element: Element, font: str | None) -> Iterator[Run]:
+    def _runs(self, part: Part, element: Element, font: str | None) -> Iterator[TextRun]:
         if element.tag == "r":
             yield from self._styled(part, element)
         elif (text := self._text(part, element, font)) is not None:
-            yield Run(text)
+            yield TextRun(text)
         elif element.tag not in _DELETED and not element.tag.endswith("Pr"):
             for child in element:
                 yield from self._runs(part, child, font)
 
-    def _styled(self, part: Part, run: Element) -> Iterator[Run]:
+    def _styled(self, part: Part, run: Element) -> Iterator[TextRun]:
         def setting(name: str) -> str | None:
             return self._setting(run, value(run, "rPr/rStyle"), f"rPr/{name}")
 
@@ -116,10 +116,10 @@ class _Reader:
         inner = [each for child in run for each in self._runs(part, child, font)]
         text = runs.joined(inner)
         if is_on(setting("vanish")) and text.strip():
-            yield Run(marks.gap("hidden text"))
+            yield TextRun(marks.gap("hidden text"))
         else:
             position = _position(setting("vertAlign"), setting("position") or "")
-            yield Run(text, position, is_on(setting("strike")) or is_on(setting("dstrike")))
+            yield TextRun(text, position, is_on(setting("strike")) or is_on(setting("dstrike")))
 
     def _text(self, part: Part, element: Element, font: str | None) -> str | None:
         """What the element shows in its line. None if that is just what its children show."""
