@@ -8,7 +8,7 @@ import shutil
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,18 +16,15 @@ from typing import NamedTuple
 from engine.causes import Cause
 from engine.core.frozen import digest
 from engine.core.service import Service
-from engine.core.task import Access
+from engine.environment.apart import call_apart, run_apart
 from engine.environment.server_programs import Program, find_server, installed_versions
 from engine.environment.servers import HOST, MySql, Place, server_for
 from engine.errors import EngineError, Halt, Interrupted
 from engine.files.entries import publish
 from engine.sandbox import Call, Sandbox
-from engine.sandbox.mounts import read_only, writable
+from engine.sandbox.mounts import read_only
 
 LAUNCH_FUNCTIONS = Path(__file__).with_name("launch.sh")
-INITIALIZE_SECONDS = 300
-
-_TEMPLATE_MOUNT_POINT = Path("/run/probe-engine/template")
 
 
 class Prepared(NamedTuple):
@@ -109,31 +106,13 @@ def _template(
     template = call.engine_home / "workspace/services" / f"{service.name}-{key}"
     if template.exists():
         return template
-    scratch = call.scratch / f"template-{key}"
-    (work := scratch / "work").mkdir(parents=True)
-    shutil.copyfile(LAUNCH_FUNCTIONS, work / LAUNCH_FUNCTIONS.name)
-    empty = Call(
-        target=_TEMPLATE_MOUNT_POINT,
-        checkout=None,
-        root=work,
-        mounts=[writable(work, _TEMPLATE_MOUNT_POINT)],
-        monorepo=(),
-        interpreters=(),
-        access=Access(),
-        env=sandbox.environment(Access()),
-        engine_home=call.engine_home,
-        scratch=scratch,
-        layer=None,
-        layered=False,
-        stop=call.stop,
-    )
-    command = f". ./{LAUNCH_FUNCTIONS.name}; {script}"
-    with closing(sandbox.run(showing(empty, program), [command], INITIALIZE_SECONDS)) as outcomes:
-        outcome = next(outcomes)
+    apart = call_apart(call, sandbox, call.scratch / f"template-{key}")
+    shutil.copyfile(LAUNCH_FUNCTIONS, apart.root / LAUNCH_FUNCTIONS.name)
+    outcome = run_apart(showing(apart, program), sandbox, f". ./{LAUNCH_FUNCTIONS.name}; {script}")
     if outcome.exit_code or outcome.timed_out:
         raise Halt(Cause.SERVICE_FAILED, name=service.name, output=outcome.output[-4000:].strip())
     template.parent.mkdir(parents=True, exist_ok=True)
-    publish(work / "data", template)
+    publish(apart.root / "data", template)
     return template
 
 
@@ -149,7 +128,7 @@ def holding_ports(services: Sequence[Service], call: Call) -> Iterator[None]:
         for port, service in sorted(by_port.items()):
             lock = call.engine_home / "workspace/services" / f"port-{port}.lock"
             lock.parent.mkdir(parents=True, exist_ok=True)
-            _wait_for(held.enter_context(lock.open("w")).fileno(), call)
+            wait_for_lock(held.enter_context(lock.open("w")).fileno(), call)
             if _is_taken(port):
                 raise Halt(
                     Cause.PORT_TAKEN, port=port, name=service.name, or_else=_another_port(service, port)
@@ -157,7 +136,7 @@ def holding_ports(services: Sequence[Service], call: Call) -> Iterator[None]:
         yield
 
 
-def _wait_for(lock: int, call: Call) -> None:
+def wait_for_lock(lock: int, call: Call) -> None:
     while True:
         try:
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from engine.core.frozen import digest
 from engine.core.snapshot import Base
+from engine.environment.go_library import libraries_folder
 from engine.files.entries import remove, scan
 from engine.snapshots.stored import UNDER, bases_folder, latest_file
 
@@ -41,6 +42,7 @@ def collect_garbage(home: Path, keep: Iterable[Base], live_runs: Iterable[str]) 
     garbage = [Path(entry) for entry in scan(bases_folder(home)) if entry.name not in trees]
     garbage += [Path(entry) for entry in scan(run_folder(home, "").parent) if entry.name not in live]
     garbage += map(Path, (*scan(reproductions_folder(home)), *scan(surveys_folder(home))))
+    garbage += map(Path, scan(libraries_folder(home)))
     for file in map(Path, scan(latest_file(home, "").parent)):
         if os.fsdecode(file.read_bytes().partition(b"\n")[0]) not in trees:
             garbage.append(file)
