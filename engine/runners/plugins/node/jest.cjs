@@ -1,7 +1,7 @@
 // Jest's flags would replace the project's reporters, so ours is added to the settings once they are read.
 "use strict";
 const board = require("./board.cjs");
-const { claim, listOnly, onlyFiles, stopAtFailure, unwanted, EXPECTED_TO_FAIL, TO_DO } = require("./report.cjs");
+const { claim, isWarm, listOnly, onlyFiles, stopAtFailure, unwanted, EXPECTED_TO_FAIL, TO_DO } = require("./report.cjs");
 
 const OUTCOMES = { passed: "passed", failed: "failed" };
 let report = null;
@@ -40,8 +40,26 @@ function narrowed(config) {
   return { ...config, testPathIgnorePatterns: [...config.testPathIgnorePatterns, `^(?!(${files.join("|")})$)`] };
 }
 
+function adjustForBatch({ globalConfig, configs, ...rest }) {
+  const settings = {
+    ...rest,
+    globalConfig: {
+      ...globalConfig,
+      reporters: [[__filename, {}]],
+      bail: 0,
+      collectCoverage: false,
+      maxWorkers: 1,
+      workerIdleMemoryLimit: undefined,
+    },
+    configs,
+  };
+  report = require("./batch/jest.cjs").keepWarm(settings);
+  return settings;
+}
+
 function adjust(settings) {
   const { globalConfig, configs } = settings;
+  if (isWarm) return adjustForBatch(settings);
   const own = globalConfig.listTests ? null : claim("jest");
   if (!own) return settings;
   report = own;
@@ -74,6 +92,7 @@ function listen(environment, file) {
       leftOut = unwanted(file, tests, titlesOf);
       for (const each of listOnly ? tests : leftOut) each.mode = "skip";
     }
+    if (isWarm && report && name === "test_done" && test.errors.length) for (const each of tests) each.mode = "skip";
     const entry = test || describeBlock;
     if (!running) return;
     if (name === "run_describe_start" || name === "test_start") {

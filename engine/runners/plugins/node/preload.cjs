@@ -12,18 +12,23 @@ function isProgram(pattern) {
 
 // A worker of Jest, Mocha or Vitest writes no report, but it is the one that knows which test is running.
 const mayReport = process.env.PROBE_ENGINE_REPORTS && require("worker_threads").isMainThread;
+const batch = mayReport && require("./report.cjs").hasBatch && !require("./report.cjs").isWarm && require("./batch/takeover.cjs");
 const load = Module._load;
 Module._load = function (request, parent) {
+  if (batch && /^(jest-cli|jest-cli\/bin\/jest|@jest\/core)$/.test(request)) batch.takeOver("jest");
   const loaded = load.apply(this, arguments);
-  if (parent && parent.path === __dirname) return loaded;
+  if (parent && parent.path && parent.path.startsWith(__dirname)) return loaded;
   if (request === "jest-config" && mayReport) return require("./jest.cjs").withReporter(loaded);
   if (/\/jest-circus\/(build\/)?runner\.js$/.test(request)) return require("./jest.cjs").withListener(loaded);
   if (/(^|\/)mocha(\.c?js)?$/.test(request)) require("./mocha.cjs").install(loaded);
   if (request === "./lib/results" && /\/tape\/index\.js$/.test(parent && parent.filename)) require("./tape.cjs").install(loaded);
   return loaded;
 };
+if (mayReport && require("./report.cjs").isWarm) require("./batch/serving.cjs").watchReads();
 if (require("./board.cjs").watch) require("./reach.cjs").install();
 if (!mayReport) {
   if (process.env.VITEST) require("./vitest.cjs").installInWorker();
-} else if (isProgram(/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/)) require("./vitest.cjs").install();
-else require("./node-test.cjs").install();
+} else if (isProgram(/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/)) {
+  if (batch) batch.takeOver("vitest");
+  require("./vitest.cjs").install();
+} else require("./node-test.cjs").install();

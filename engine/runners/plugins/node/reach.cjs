@@ -5,6 +5,7 @@ const fs = require("fs");
 const path = require("path");
 const { fileURLToPath } = require("url");
 const { watch, note, bits, isInherited } = require("./board.cjs");
+const { callers } = require("./callers.cjs");
 const probes = require("./probes.cjs");
 
 const [readFileSync, realpath] = [fs.readFileSync, fs.realpathSync.native];
@@ -18,18 +19,6 @@ const byPath = new Map(watch.files.map((file) => [path.join(watch.root, file.pat
 const names = new Set(watch.files.map((file) => path.basename(file.path)));
 const packages = [...new Set(watch.files.filter((file) => file.package).map((file) => `/node_modules/${file.package}/`))];
 const installedAs = (name) => watch.files.find((file) => name.endsWith(`/node_modules/${file.package}/${file.pathInPackage}`));
-
-function callers(above) {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  const holder = {};
-  try {
-    Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 8 });
-    Error.captureStackTrace(holder, above);
-    return holder.stack.filter((frame) => !/^$|graceful-fs/.test(frame.getFileName() || ""));
-  } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  }
-}
 
 function kindOfReader(frames) {
   const file = frames[0].getFileName();

@@ -1,10 +1,12 @@
 // One runner's report: a line of JSON for each test, and a last line to say that it finished.
 // These files run in the project's Node, which may be old.
 "use strict";
-const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("fs");
 const path = require("path");
 
 const VARIABLE = "PROBE_ENGINE_REPORTS";
+// Set in a runner that stays warm for a batch of mutants. It names a file with the tests to run next.
+const SELECTION = "PROBE_ENGINE_SELECTION";
 const MESSAGE_CHARACTERS = 4000;
 const { stringify } = JSON;
 
@@ -52,14 +54,20 @@ class Report {
 // A report, or null inside another runner's tests: that one has taken the variable away.
 exports.claim = (runner) => {
   const folder = process.env[VARIABLE];
-  delete process.env[VARIABLE];
+  exports.silenceOthers();
   return folder ? new Report(folder, runner) : null;
 };
 
+exports.silenceOthers = () => delete process.env[VARIABLE];
+
 const request = JSON.parse(readFileSync(path.join(__dirname, "../request.json"), "utf8"));
 const { only } = request;
-exports.stopAtFailure = request.stop_at_failure;
-exports.listOnly = request.list_only;
+const selection = process.env[SELECTION];
+exports.SELECTION = SELECTION;
+exports.hasBatch = existsSync(path.join(__dirname, "../batch.json"));
+exports.isWarm = Boolean(selection);
+exports.stopAtFailure = request.stop_at_failure || exports.isWarm;
+exports.listOnly = request.list_only && !exports.isWarm;
 exports.EXPECTED_TO_FAIL = "It is expected to fail.";
 exports.TO_DO = "It is marked as still to do.";
 exports.onlyFiles = only && Object.keys(only);
@@ -73,7 +81,7 @@ exports.isWanted = (file) => {
 
 // The names to run in a file, without their numbers. Null if all of its tests are to run.
 exports.wantedNames = (file) => {
-  const names = only && only[file];
+  const names = (selection ? JSON.parse(readFileSync(selection, "utf8")) : only || {})[file];
   if (!names || names.includes("")) return null;
   return names.map((name) => name.replace(/ #\d+$/, ""));
 };

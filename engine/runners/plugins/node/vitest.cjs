@@ -4,7 +4,7 @@ const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const board = require("./board.cjs");
-const { claim, gist, isWanted, listOnly, namer, stopAtFailure, unwanted, EXPECTED_TO_FAIL, TO_DO } = require("./report.cjs");
+const { claim, gist, isWanted, isWarm, listOnly, namer, stopAtFailure, unwanted, EXPECTED_TO_FAIL, TO_DO } = require("./report.cjs");
 
 const OUTCOMES = { pass: "passed", fail: "failed" };
 const messageOf = (task) => ((task.result && task.result.errors) || []).map(gist).join("\n");
@@ -127,9 +127,20 @@ function reportAsFilesEnd(report, state) {
   };
 }
 
+function addUnhandledErrors(report, state) {
+  const errors = state.getUnhandledErrors();
+  if (errors.length) report.add(null, ["vitest: unhandled errors"], "failed", errors.map(gist).join("\n"));
+}
+
+function addResults(report, state, testFile) {
+  for (const file of state.getFiles([testFile])) addFile(report, file);
+  addUnhandledErrors(report, state);
+}
+
 function listen(Vitest) {
   const { runFiles } = Vitest.prototype;
   Vitest.prototype.runFiles = async function (specs, ...rest) {
+    if (isWarm) return require("./batch/vitest.cjs").keepWarm(this, specs, runFiles, addResults);
     const report = claim("vitest");
     if (!report) return runFiles.call(this, specs, ...rest);
     for (const { config } of [this, ...(this.projects || [])]) config.bail = stopAtFailure ? 1 : 0;
@@ -139,8 +150,7 @@ function listen(Vitest) {
     const result = await runFiles.call(this, wanted.length ? wanted : specs, ...rest);
     addTheRest();
     const files = this.state.getFiles();
-    const errors = this.state.getUnhandledErrors();
-    if (errors.length) report.add(null, ["vitest: unhandled errors"], "failed", errors.map(gist).join("\n"));
+    addUnhandledErrors(report, this.state);
     const ended = (file) => file.result && !["run", "queued"].includes(file.result.state);
     if (files.every((file) => ended(file) || file.mode !== "run")) report.finish();
     return result;
@@ -148,4 +158,7 @@ function listen(Vitest) {
 }
 
 // A release that is laid out in another way gives no report, and runs as it would without us.
-exports.install = () => findVitest().then(listen).catch(() => {});
+exports.install = () =>
+  findVitest()
+    .then(listen)
+    .catch(() => isWarm && require("./batch/serving.cjs").refuse("this release of Vitest cannot be kept warm"));
