@@ -8,15 +8,21 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
 from engine.core.code.dependencies import is_dependency_file
-from engine.environment.discovery.project import table
+from engine.environment.discovery.project import Table, table
 from engine.environment.discovery.virtualenvs import normalized
 
 Ecosystem = Literal["python", "node", "ruby", "php"]
 """Those whose packages are installed beforehand. Go, Cargo and Maven pick versions anew for each build."""
 
 _PIN = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[.*?\])?\s*==\s*([\w.+!-]+)\s*(?:;.*|--hash.*)?")
-_NODE_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
+_NODE_KEYS = (
+    *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
+    *("overrides", "resolutions", "pnpm", "catalog", "catalogs", "patchedDependencies", "packageExtensions"),
+)
 
 
 class Declared(NamedTuple):
@@ -36,7 +42,7 @@ def declared(path: str, text: str | None) -> Declared:
     assert reader
     try:
         return reader[1](text or "")
-    except (ValueError, TypeError, AttributeError, KeyError, configparser.Error):
+    except (ValueError, TypeError, AttributeError, KeyError, configparser.Error, YAMLError):
         return Declared(others=text)
 
 
@@ -108,7 +114,16 @@ def _python_lock(text: str) -> Declared:
 
 def _package_json(text: str) -> Declared:
     document = json.loads(text or "{}")
-    return Declared(others=[document.get(key) or {} for key in (*_NODE_KEYS, "resolutions", "pnpm")])
+    # Bun has its catalogs of versions at the top, or under `workspaces`.
+    return Declared(others=_node_settings(document) + _node_settings(table(document, "workspaces")))
+
+
+def _pnpm_workspace(text: str) -> Declared:
+    return Declared(others=_node_settings(table(YAML(typ="base").load(text))))
+
+
+def _node_settings(document: Table) -> list[object]:
+    return [document.get(key) or {} for key in _NODE_KEYS]
 
 
 def _npm_lock(text: str) -> Declared:
@@ -149,10 +164,12 @@ _READERS: dict[str, Reader] = {
     r"setup\.cfg": ("python", _setup_cfg),
     r"setup\.py": ("python", _setup_py),
     r"(uv|poetry|pdm)\.lock|pylock.*\.toml": ("python", _python_lock),
-    r"Pipfile(\.lock)?|environment\.ya?ml|conda-lock\.yml": ("python", _lines),
+    r"Pipfile(\.lock)?|environment\.ya?ml|conda-lock\.yml|pixi\.lock": ("python", _lines),
     r"package\.json": ("node", _package_json),
     r"package-lock\.json|npm-shrinkwrap\.json": ("node", _npm_lock),
+    r"pnpm-workspace\.yaml": ("node", _pnpm_workspace),
     r"yarn\.lock|pnpm-lock\.yaml|bun\.lock": ("node", _lines),
+    r"Gemfile": ("ruby", _lines),
     r"Gemfile\.lock": ("ruby", _gemfile_lock),
     r"composer\.(json|lock)": ("php", _composer),
 }

@@ -156,6 +156,8 @@ def test_the_remedy_for_postgres_has_the_user_and_the_database_that_the_tests_as
         ("pyproject.toml", "[project]\nversion = '1.0'\nscripts = {shop = 'shop:old'}\n", "1.0", "old"),
         ("setup.py", "setup(version='1.0', entry_points={'a': ['shop = shop:old']})", "1.0", "old"),
         ("setup.cfg", "[metadata]\nversion = 1.0\n[options.entry_points]\na =\n b = c:old\n", "1.0", "old"),
+        ("pnpm-workspace.yaml", "minimumReleaseAge: 1.0\ncatalogs: {prod: {a: ^2.0}}\n", "1.0", "2.0"),
+        ("package.json", '{"version": "1.0", "workspaces": {"catalog": {"a": "^2.0"}}}', "1.0", "2.0"),
         ("package.json", '{"version": "1.0", "dependencies": {"a": "^2.0"}}', "1.0", "2.0"),
         (
             "package-lock.json",
