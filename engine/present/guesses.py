@@ -16,9 +16,14 @@ def rows(run: Run) -> Iterator[Row]:
         yield from (
             Row(key, f"{command} (a guess; --{key} or {DEFAULTS_FILE} sets it)") for command in commands
         )
-    if "env" in guesses.keys:
-        why = "a guess, so that the tests import the source and not the copy that is installed"
-        yield Row("env", f"PYTHONPATH={task.env['PYTHONPATH']} ({why})")
+    for service in task.services if "services" in guesses.keys else ():
+        why = f"a guess, since CI starts it; --service or {DEFAULTS_FILE} sets it"
+        yield Row("service", f"{service.short_form} ({why})")
+    for name in guesses.variables:
+        why = "a guess, since CI sets it"
+        if name == "PYTHONPATH" and guesses.replaces_a_copy:
+            why = "a guess, so that the tests import the source and not the copy that is installed"
+        yield Row("env", f"{name}={task.env[name]} ({why})")
     for command in guesses.left_out:
         yield Row("not run", f"{command} (its packages are not installed, or it drives a browser)", "warn")
     if guesses.suggested_setup:

@@ -12,12 +12,14 @@ _MOST_NAMED = 5
 _CAUSES: dict[HindranceKind, str] = {
     "stale_build": "The tests loaded a build that was not made from the changed code",
     "installed_copy": "The tests loaded an installed copy of the project, and not the changed code",
-    "dependencies_differ": "The change alters the dependencies, but both sides ran with the same packages",
+    "dependencies_differ": "The change alters what is installed, but both sides ran with the same packages",
     "withheld_file": "The tests need a file that was kept out of the sandbox",
     "withheld_variable": "The tests need an environment variable that was kept out of the sandbox",
     "no_network": "The tests need the network, which the sandbox does not have",
     "no_service": "The tests need a server that was not running",
     "empty_database": "The database that was started for the tests is empty, and they need tables",
+    "guessed_service": "Some tests do not pass on either side with a server that was started on a guess",
+    "unbuilt_source": "Some tests pass with the installed copy of the project, but not with its source",
     "out_of_time": "The time limit ended a command before it had finished",
 }
 _SETTINGS: dict[HindranceKind, str] = {
@@ -29,6 +31,8 @@ _SETTINGS: dict[HindranceKind, str] = {
     "no_network": "set {key} to true",
     "no_service": "list the server under {key}",
     "empty_database": "run the migrations before the tests, in the same command of {key},",
+    "guessed_service": "run `engine configure`, and correct or empty the list under {key}",
+    "unbuilt_source": "put an editable install of the project, such as `pip install -e .`, under {key}",
     "out_of_time": "raise {key}",
 }
 

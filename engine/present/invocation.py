@@ -36,7 +36,9 @@ def _flags(run: Run, typed_in: Path | None) -> Iterator[str]:
     task, options, reviewed = run.task, run.options, run.reviewed
     assert reviewed
     services = [f"{each.name}:{each.version}" if each.version else each.name for each in task.services]
-    variables = [f"{name}={value if typed_in else '...'}" for name, value in task.env.items()]
+    given = {name: value for name, value in task.env.items() if name not in run.guesses.variables}
+    variables = [f"{name}={value if typed_in else '...'}" for name, value in given.items()]
+    not_typed = (*run.from_defaults, *run.guesses.keys)
     found_by_itself = reviewed.verify_guessed or "verify" in run.from_defaults
     asked = task.requirements if reviewed.requirements_from == "user" and not options.no_model else ()
     # The name of the file is not stored, and its whole text would bury the command.
@@ -46,8 +48,8 @@ def _flags(run: Run, typed_in: Path | None) -> Iterator[str]:
         "--require-file": ["YOUR_TICKET"] if is_ticket else (),
         "--verify": task.verify if run.replaced_checks or not found_by_itself else (),
         "--setup": () if "setup" in run.from_defaults else task.setup,
-        "--build": () if "build" in run.from_defaults else task.build,
-        "--service": () if "services" in run.from_defaults else services,
+        "--build": () if "build" in not_typed else task.build,
+        "--service": () if "services" in not_typed else services,
         "--env": (*task.access.env, *(() if "env" in run.from_defaults else variables)),
         "--path": [path if typed_in else path.removeprefix(f"{task.repo}/") for path in task.access.paths],
         "--config": [reviewed.config] if reviewed.config else (),
