@@ -7,12 +7,13 @@ making, and nothing that was built from another snapshot.
 import os
 import posixpath
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engine.environment.go_library import compiled_library
 from engine.files.entries import join, publish
-from engine.sandbox import Call
+from engine.sandbox import Call, Sandbox
 from engine.sandbox.mounts import overlay, writable
 from engine.snapshots.snapshot import Snapshot
 
@@ -40,13 +41,20 @@ class Builds:
         """Those of `layer` that this snapshot can use."""
         return [path for path in cargo_targets(snapshot) if (self.layer / path).is_dir()]
 
-    def with_go_cache(self, call: Call, snapshot: Snapshot, *, layered: bool) -> Call:
+    def with_go_cache(
+        self, call: Call, sandbox: Sandbox, snapshot: Snapshot, commands: Sequence[str], *, layered: bool
+    ) -> Call:
         if "GOCACHE" in call.env or not any(path.endswith(".go") for path in snapshot.paths):
             return call
         kept, own = self.folder / "go", call.scratch / "go"
         mount = writable(own, GO_CACHE)
         if not kept.is_dir() or any(path.lower().endswith(_UNSEEN_BY_GO) for path in snapshot.changes):
-            own.mkdir()
+            sources = (snapshot.text(path) or "" for path in snapshot.paths if path.endswith(".go"))
+            runs_go = snapshot.entry("go.mod") or any("go" in command.split() for command in commands)
+            if runs_go and (library := compiled_library(call, sandbox, sources)):
+                shutil.copytree(library, own)
+            else:
+                own.mkdir()
         elif layered:
             mount = overlay([kept], own, GO_CACHE)
         else:

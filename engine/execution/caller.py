@@ -161,7 +161,7 @@ class Caller:
                 builds=layers.builds,
             )
             if builds and sandbox.isolates:  # Otherwise Go has the user's own cache.
-                call = builds.with_go_cache(call, snapshot, layered=layered)
+                call = builds.with_go_cache(call, sandbox, snapshot, commands, layered=layered)
             collector, variables = None, self.variables
             if tests is not None:
                 call, collector, variables = self._asking_runners(call, snapshot, tests, secrets)

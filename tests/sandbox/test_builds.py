@@ -78,5 +78,6 @@ func TestA(t *testing.T) { if exec.Command("sh", "check.sh").Run() != nil { t.Fa
     files = {"go.mod": "module a\ngo 1.19", "a_test.go": test, "check.sh": "true"}
     workspace = bench.open(files, verify=[command])
     wrong = workspace.edit(BASE, [write("check.sh", "false")])
+    assert run(workspace, "go list -f '{{.Stale}}' os/exec", wrong).output == "false\n"
     assert [passes(workspace, s, command) for s in (BASE, wrong, BASE)] == [True, False, True]
     assert run(workspace, "go list -f '{{.Stale}}' testing", wrong).output == "false\n"
