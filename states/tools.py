@@ -11,9 +11,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, cast
 
 from pydantic import BaseModel
+from typing_extensions import TypeVar
 
 from engine.core.allowance import allow_call, allow_command
 from engine.core.blanking import blank
@@ -26,6 +27,7 @@ from engine.core.ports import Blobs, Model, RunLog
 from engine.core.proof.progress import SuiteProgress
 from engine.core.proof.request import EVERYTHING, TestRequest
 from engine.core.research.events import LookedUp, LookUp
+from engine.core.run import Run
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.core.task import Access
 from engine.errors import IllegalMove
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from redis import Redis
 
 Shape = TypeVar("Shape", bound=BaseModel)
+Run_co = TypeVar("Run_co", bound=Run, default=Run, covariant=True)
+"""A kind's own states take `Tools[CodeRun]` or the like. Those that serve every kind take plain `Tools`."""
 
 
 class Services(NamedTuple):
@@ -60,9 +64,9 @@ class Services(NamedTuple):
     stop: threading.Event | None = None
 
 
-class Tools:
+class Tools(Generic[Run_co]):
     def __init__(self, log: RunLog, services: Services) -> None:
-        self.run = log.run
+        self.run = cast(Run_co, log.run)
         """The run as it stood when the step began."""
         self.services = services
         self._log = log
@@ -286,5 +290,5 @@ class Tools:
 
 
 Events = Sequence[Event]
-Step = Callable[[Tools], Events]
+Step = Callable[[Tools[Run_co]], Events]
 """A state's work. It says what it found, and the table says where that leads."""

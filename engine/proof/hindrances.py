@@ -28,14 +28,17 @@ _BUILT_FROM = {
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages", "node_modules")
 
 
-def hindrances(trial: Trial, *, or_newly_failing: bool = False) -> list[Hindrance]:
-    """With `or_newly_failing`, the tests that fail only on the change are looked into as well."""
+def hindrances(trial: Trial, *, or_newly_failing: bool = False, or_guesses: bool = False) -> list[Hindrance]:
+    """With `or_newly_failing`, the tests that fail only on the change are looked into as well.
+
+    With `or_guesses`, so is whether the engine has guessed the project's commands wrongly.
+    """
     tools, results = trial.suite.tools, trial.seen.results
     found = [*_stand_ins(trial)] or [*_suspected_build(trial)]
     if slow := [each.result.command for each in results if each.result.timed_out]:
         found.append(Hindrance(kind="out_of_time", names=tuple(slow)))
     fates = (Fate.RED_ON_BOTH, *((Fate.NEW_AND_FAILS, Fate.REGRESSION) if or_newly_failing else ()))
-    if tools.run.reviewed:
+    if or_guesses:
         found += wrong_guesses(tools, _saying_nothing(trial, (Fate.RED_ON_BOTH,)), results)
     return found + withheld(tools, _saying_nothing(trial, fates), results)
 

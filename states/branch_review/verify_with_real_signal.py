@@ -24,7 +24,7 @@ def step(tools: Tools) -> Events:
 def _tried(tools: Tools) -> Verification:
     run, trial = tools.run, try_change(tools)
     none_passes = not having("passed", trial.seen.results)
-    hindered = hindrances(trial, or_newly_failing=True)
+    hindered = hindrances(trial, or_newly_failing=True, or_guesses=bool(run.reviewed))
     if none_passes and not hindered and (halt := obstacle(tools, trial.base.results)):
         raise halt
     has_model = not run.options.no_model
