@@ -24,10 +24,15 @@ class Requirement(Frozen):
 class Access(Frozen):
     """What commands may reach outside the workspace."""
 
-    network: bool = Field(default=False, description="Let commands use the network, loopback included.")
-    env: tuple[str, ...] = Field(default=(), description="Environment variables that commands receive.")
+    network: bool = Field(
+        default=False, description="Let commands use the network, including the servers on your machine."
+    )
+    env: tuple[str, ...] = Field(
+        default=(), description="The names of your environment variables that commands receive."
+    )
     paths: tuple[str, ...] = Field(
-        default=(), description="Paths outside the repository to read and write, and files of secrets."
+        default=(),
+        description="Outside paths that commands may read and write, and secret files that they may read.",
     )
 
     @property
@@ -42,26 +47,45 @@ class Access(Frozen):
 class Budget(Frozen):
     """Every limit. Reaching one blocks the run, and resuming grants it again."""
 
-    tokens: int = Field(default=400_000, gt=0, description="Prompt and completion tokens, over all roles.")
-    minutes: float = Field(default=30, gt=0, description="Time spent in model calls and commands.")
-    usd: float | None = Field(default=None, gt=0, description="Money. Needs a price for every model in use.")
-    plan_versions: int = Field(default=4, gt=0, description="Plans drafted, the first included.")
-    attempts: int = Field(default=3, gt=0, description="Tries at one unit.")
-    repairs: int = Field(default=3, gt=0, description="Tries at mending reproduced issues in one unit.")
-    turns: int = Field(default=30, gt=0, description="Executor replies in one attempt.")
-    looks: int = Field(default=8, ge=0, description="Rounds of tools before a planner or critic must answer.")
-    retries: int = Field(default=2, ge=0, description="Times that an unusable reply is asked for again.")
-    command_seconds: float = Field(default=600, gt=0, description="Time for one command.")
+    tokens: int = Field(
+        default=400_000, gt=0, description="The most tokens that all model calls together may use."
+    )
+    minutes: float = Field(
+        default=30, gt=0, description="The most time that model calls and commands together may take."
+    )
+    usd: float | None = Field(
+        default=None, gt=0, description="The most US dollars to spend. Every model in use must have a price."
+    )
+    plan_versions: int = Field(
+        default=4, gt=0, description="How many versions of the plan may be drafted, including the first."
+    )
+    attempts: int = Field(default=3, gt=0, description="How often the executor may try one unit of work.")
+    repairs: int = Field(
+        default=3, gt=0, description="How often it may try to mend the reproduced issues of one unit."
+    )
+    turns: int = Field(default=30, gt=0, description="How many replies the executor may give in one attempt.")
+    looks: int = Field(
+        default=8, ge=0, description="How often a planner or critic may use its tools before it must answer."
+    )
+    retries: int = Field(
+        default=2, ge=0, description="How often a model is asked again after an unusable reply."
+    )
+    command_seconds: float = Field(default=600, gt=0, description="The time limit for one command.")
     max_re_research: int = Field(
         default=2, ge=0, description="Research: rounds of looking into conflicts with memory."
     )
     max_rewrites: int = Field(
-        default=2, ge=0, description="Research: rewrites, for the facts and for the text each."
+        default=2,
+        ge=0,
+        description="Research: how many rewrites are allowed for the facts, and how many for the text.",
     )
     fetch_seconds: float = Field(default=30, gt=0, description="Research: time to get one page or search.")
     source_megabytes: float = Field(default=20, gt=0, description="Research: size of one file or page.")
     mutant_seconds: float | None = Field(
-        default=None, ge=0, description="Time for mutants. Default: twice one run of `verify`, at least 20."
+        default=None,
+        ge=0,
+        description="The time for making changed lines wrong on purpose, to see whether the tests notice. By "
+        "default it is twice one run of `verify`, and at least 20.",
     )
     reproduction_seconds: float = Field(
         default=60, gt=0, description="Time for a planner's or critic's command."
@@ -74,38 +98,49 @@ class Budget(Frozen):
 
 class Task(Frozen):
     goal: str = Field(description="What should be true when the run is done.")
-    verify: tuple[str, ...] = Field(default=(), description="Commands that must pass. Required for code.")
+    verify: tuple[str, ...] = Field(
+        default=(), description="The commands that run the tests, and must pass. A code task needs them."
+    )
     results: tuple[str, ...] = Field(
         default=(), description="Globs of the reports that `verify` writes: JUnit XML, TAP or Go's JSON."
     )
     kind: KindName = Field(default="code", description="What the run delivers: a diff, a report or a review.")
     repo: str = Field(default=".", description="A folder, relative to the task file, or a git URL.")
     requirements: tuple[str, ...] = Field(
-        default=(), description="Numbered R1, R2…; without them, the goal is R1."
+        default=(),
+        description="What the work must do, numbered R1, R2 and so on. With none, the goal is R1.",
     )
-    write_scope: tuple[str, ...] = Field(default=(), description="Globs that may be written. Default: all.")
-    sensitive: tuple[str, ...] = Field(default=(), description="Globs whose changes are always high risk.")
-    risk: Literal["auto", "low", "high"] = Field(default="auto", description="How deep the probe goes.")
+    write_scope: tuple[str, ...] = Field(
+        default=(), description="Globs of the files that the run may write. By default it may write any."
+    )
+    sensitive: tuple[str, ...] = Field(
+        default=(), description="Globs of the files to which every change is high risk."
+    )
+    risk: Literal["auto", "low", "high"] = Field(
+        default="auto", description="High-risk work is searched for defects more thoroughly."
+    )
     plan: str | None = Field(default=None, description="A Markdown plan of your own to start from.")
     setup: tuple[str, ...] = Field(
         default=(), description="Commands that install dependencies, with the network."
     )
     build: tuple[str, ...] = Field(
-        default=(), description="Commands that make what the tests load from the source, with no network."
+        default=(), description="Commands that build the project before its tests run. They have no network."
     )
     services: tuple[Service, ...] = Field(
         default=(), description="Servers that run beside the tests, such as `postgres`, `redis` or `mysql`."
     )
     env: dict[str, str] = Field(default={}, description="Variables for every command, with literal values.")
     generated: tuple[str, ...] = Field(
-        default=(), description="Globs of files that no model reads and no mutant touches."
+        default=(),
+        description="Globs of generated files. No model reads them, and none is made wrong on purpose.",
     )
     image: str | None = Field(default=None, description="A podman or docker image in which commands run.")
     proof: Literal["required", "report"] = Field(
-        default="required", description="With `report`, a run may end with unproved requirements named."
+        default="required",
+        description="With `report`, a run may end with unproved requirements, and names them.",
     )
     known_failures: tuple[str, ...] = Field(
-        default=(), description="Tests that are red on the base and may stay so: ids, files or patterns."
+        default=(), description="Tests that already fail, and may go on failing: ids, files or patterns."
     )
     sources: tuple[str, ...] = Field(default=(), description="Research: folders, files and URLs to read.")
     memory: str = Field(default="default", description="Research: the memory to check against and add to.")
