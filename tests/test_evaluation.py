@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -34,7 +35,7 @@ def project(tmp_path):
         manifest = {"repository": "example/words", "language": "sh", "well_known": False, "part": "tuning"}
         manifest |= {"tests": ["check.sh"], "setup": setup, "verify": CHECK, "cases": [common | case]}
         write_files(tmp_path, {"projects/words.yaml": json.dumps(manifest)})
-        [built] = read_cases(clone.parent, tmp_path / "out", at=tmp_path / "projects")
+        [built] = read_cases(clone.parent, None, tmp_path / "out", at=tmp_path / "projects")
         return built
 
     return project
@@ -52,6 +53,11 @@ def test_a_label_that_the_hidden_test_does_not_bear_out_is_refused(project):
         project(label="regression").build()
 
 
+def test_an_incomplete_change_needs_a_later_fix_that_passes_the_hidden_test(project):
+    with pytest.raises(InputError, match="the hidden test on the later fix fails"):
+        project(label="incomplete", check="false", shown_by="HEAD").build()
+
+
 def test_a_setup_that_fails_names_the_cause(project):
     with pytest.raises(InputError, match=r"the setup exits with 127\.\n.*no-such-installer"):
         project(setup="no-such-installer", label="sound").build()
@@ -63,6 +69,8 @@ def answer(body):
         return {"reasoning": "", "defects": ["It is slow."]}
     if name == "Matches":
         return {"reasoning": "", "same_fault": [2]}
+    if name == "Judgement":
+        return {"reasoning": "", "is_real_fault": True}
     if "You answer one question" in text:
         return verdict("required")
     if "Assume that the work" in text:
@@ -70,22 +78,37 @@ def answer(body):
     raise AssertionError(name)
 
 
-@pytest.mark.benchmarks
-def test_the_arms_are_graded_and_a_resume_asks_nothing_again(project, tmp_path, capsys, monkeypatch):
-    project(label="partial", without={"words.sh": [1]}, fault="Loud stays in lower case.")
+@pytest.fixture
+def evaluate(tmp_path, capsys, monkeypatch):
+    """`evaluate()` gives the tables, and every request that the model has had."""
     arguments = [str(tmp_path / "clones"), str(tmp_path / "out"), "--manifests", str(tmp_path / "projects")]
     with ModelServer(answer) as server:
         for name, value in model_at(server).items():
             monkeypatch.setenv(name, value)
-        try:
-            assert main(arguments) == 0
-            table, asked = capsys.readouterr().out, len(server.requests)
-            assert main(arguments) == 0
-        finally:
-            Client().stop()
+
+        def evaluate(*more):
+            assert main([*arguments, *more]) == 0
+            return capsys.readouterr().out, list(server.requests)
+
+        yield evaluate
+        Client().stop()
+
+
+@pytest.mark.benchmarks
+def test_the_arms_are_graded_and_a_resume_asks_nothing_again(project, evaluate):
+    project(label="partial", without={"words.sh": [1]}, fault="Loud stays in lower case.")
+    table, requests = evaluate()
     assert "| Wrong, caught | 0/1 (0–79%) | 0/1 (0–79%) | 1/1 (21–100%) | 1/1 (21–100%) |" in table
-    assert "hidden" not in json.dumps(server.requests).replace("hidden_state", "")
-    assert (capsys.readouterr().out, len(server.requests)) == (table, asked)
+    assert re.search(r"The critic's first request \| 1 \| \d+% \| 1 \| 1 \| 0 \| 0 \|", table)
+    assert "hidden" not in json.dumps(requests).replace("hidden_state", "")
+    assert evaluate() == (table, requests)
+
+
+@pytest.mark.benchmarks
+def test_an_accusation_of_another_fault_is_tried_on_the_parent_and_on_the_newest_commit(project, evaluate):
+    project(label="partial", without={"words.sh": [1]})
+    table, _ = evaluate("--only", "review", "confirm")
+    assert "| partial | Loud is not loud. | no | yes | yes |" in table
 
 
 def test_the_interval():

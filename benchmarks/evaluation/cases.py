@@ -1,6 +1,6 @@
 """Builds the cases of `projects/` from local clones, and checks each one's label by its hidden test.
 
-    python -m benchmarks.evaluation.cases CLONES FOLDER [PROJECT ...]
+    python -m benchmarks.evaluation.cases CLONES RECIPES FOLDER [PROJECT ...]
 
 A case is a repository with two commits: `main`, and the change on the branch `change`. It holds nothing of
 the project's later history, nor the change's own tests. The projects' commands run here, in no sandbox.
@@ -8,6 +8,7 @@ the project's later history, nor the change's own tests. The projects' commands 
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -21,18 +22,21 @@ from typing import Literal
 from pydantic import Field
 from ruamel.yaml import YAML
 
+from benchmarks.parity.truth import shell
 from engine.core.frozen import Frozen, digest
 from engine.errors import EngineError, InputError
 
 PROJECTS = Path(__file__).with_name("projects")
 HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-COMMAND_SECONDS = 120
+PROCESSOR_SECONDS = 60
+"""Ends an endless loop. A limit on the clock would also fail a sound test on a busy machine."""
 AUTHOR = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@localhost", "-c", "commit.gpgsign=false")
 
 
 class Change(Frozen):
     commit: str
-    label: Literal["regression", "partial", "sound"]
+    label: Literal["regression", "incomplete", "partial", "sound"]
+    """An `incomplete` commit adds something that the project later had to fix. It broke nothing."""
     check: str
     """Runs the hidden test, which shows the label."""
     shown_by: str | None = None
@@ -44,13 +48,27 @@ class Change(Frozen):
     run: bool = False
 
 
+class Recipe(Frozen):
+    """How an application is installed, built and served. These commands are not part of the manifest."""
+
+    install: str
+    """Runs once, in an empty folder, with the clone's path in $CLONE. Every case gets what it leaves."""
+    build: str | None = None
+    serve: str | None = None
+    """Starts the project's `services` when a label is checked. In a review, the engine starts them."""
+
+
 class Project(Frozen):
     repository: str
     language: str
     well_known: bool
     part: Literal["tuning", "held-out"]
     tests: tuple[str, ...]
+    is_application: bool = False
     setup: str = "true"
+    """Installs the tools that a library's tests need. An application has a recipe instead."""
+    services: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
     verify: str
     cases: tuple[Change, ...]
 
@@ -63,21 +81,11 @@ def git(folder: Path, *arguments: str, given: bytes | None = None, env: Mapping[
     return done.stdout
 
 
-def shell(command: str, folder: Path) -> subprocess.CompletedProcess[bytes]:
-    # An edit within the same second can leave a file's size, and so its cached bytecode, as it was.
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
-    limited = ["timeout", str(COMMAND_SECONDS), "sh", "-c", command]
-    return subprocess.run(limited, cwd=folder, env=env, capture_output=True, check=False)
-
-
-def passes(command: str, folder: Path) -> bool:
-    return not shell(command, folder).returncode
-
-
 @dataclass(frozen=True)
 class Case:
     project: Project
     change: Change
+    recipe: Recipe
     clone: Path
     folder: Path
 
@@ -88,7 +96,7 @@ class Case:
     @property
     def repo(self) -> Path:
         """Models see this path, so it must not give the label away."""
-        return self.folder / "cases" / digest(self.change, self.project.setup)[:8] / self.clone.name
+        return self.folder / "cases" / digest(self.change.commit, self.change.without)[:8] / self.clone.name
 
     @property
     def verify(self) -> str:
@@ -104,13 +112,14 @@ class Case:
 
     def build(self) -> None:
         """Raises if the tests do not bear the label out."""
-        checked = self.repo.with_name(f"checked-{digest(self.verify)[:8]}")
-        if checked.exists():
+        if self._checked.exists():
             return
         shutil.rmtree(self.repo.parent, ignore_errors=True)
         self.start(self.repo)
-        self._expect("the suite on the parent", passes(self.verify, self.repo))
+        self._expect("the suite on the parent", self._passes(self.verify, self.repo))
         self._expect("the hidden test on the parent", self.is_right(self.repo), self._right_before)
+        if self.change.label == "incomplete":
+            self._expect("the hidden test on the later fix", self._later_fix_is_right())
         git(self.repo, "clean", "-fdq")
         git(self.repo, "switch", "-qfc", "change")
         self._lay(self.change.commit, tests=False, over=self.repo)
@@ -118,25 +127,25 @@ class Case:
             self._expect("the hidden test on the whole commit", self.is_right(self.repo))
             self._leave_out()
         self._commit(self.repo, self.message)
-        self._expect("the suite on the change", passes(self.verify, self.repo))
+        self._expect("the suite on the change", self._passes(self.verify, self.repo))
         self._expect("the hidden test on the change", self.is_right(self.repo), self.change.label == "sound")
         git(self.repo, "clean", "-fdq")
         git(self.repo, "reset", "-q", "--hard")
-        checked.touch()
+        self._checked.touch()
 
-    def start(self, repo: Path) -> None:
-        """A repository that holds the parent commit, and the project's dependencies."""
-        installed = self.folder / "installed" / digest(self.project.setup)[:8]
+    def start(self, repo: Path, commit: str | None = None) -> None:
+        """A repository that holds the project's dependencies and one commit, by default the parent."""
+        installed = self.folder / "installed" / digest(self.recipe.install)[:8]
         if not (ready := installed.with_suffix(".ready")).exists():
             installed.mkdir(parents=True, exist_ok=True)
-            if (done := shell(self.project.setup, installed)).returncode:
-                said = (done.stdout + done.stderr).decode(errors="replace").strip()[-2000:]
-                raise InputError(f"{self.name}: the setup exits with {done.returncode}.\n{said}")
+            done = shell(f"export CLONE={shlex.quote(str(self.clone))}\n{self.recipe.install}", installed)
+            if done["exit_code"]:
+                raise InputError(f"{self.name}: the setup exits with {done['exit_code']}.\n{done['output']}")
             ready.touch()
         shutil.copytree(installed, repo, symlinks=True, copy_function=os.link)
         git(repo, "init", "-q", "--initial-branch=main")
         (repo / ".git/info/exclude").write_text("".join(f"/{path.name}\n" for path in installed.iterdir()))
-        self._write(f"{self.change.commit}^", ["--all"], repo)
+        self._write(commit or f"{self.change.commit}^", ["--all"], repo)
         self._commit(repo, "Import the project")
 
     def is_right(self, repo: Path) -> bool:
@@ -145,7 +154,27 @@ class Case:
             copy = Path(scratch) / repo.name
             shutil.copytree(repo, copy, symlinks=True, copy_function=os.link)
             self._lay(self.change.shown_by or self.change.commit, tests=True, over=copy)
-            return passes(self.change.check, copy)
+            return self._passes(self.change.check, copy)
+
+    def _later_fix_is_right(self) -> bool:
+        with TemporaryDirectory(dir=self.folder) as scratch:
+            fixed = Path(scratch) / self.repo.name
+            self.start(fixed, self.change.shown_by)
+            return self._passes(self.change.check, fixed)
+
+    def _passes(self, command: str, folder: Path) -> bool:
+        # An edit within the same second can leave a file's size, and so its cached bytecode, as it was.
+        env = {"PYTHONDONTWRITEBYTECODE": "1", **self.project.env}
+        steps = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
+        steps += filter(None, (self.recipe.build, self.recipe.serve))
+        steps += [f"ulimit -t {PROCESSOR_SECONDS}", command]
+        return not shell("\n".join(steps), folder, offline=bool(self.recipe.serve))["exit_code"]
+
+    @property
+    def _checked(self) -> Path:
+        """A file that exists once the label has been checked with today's commands."""
+        commands = (self.change.check, self.change.shown_by, self.verify, self.recipe.install)
+        return self.repo.with_name(f"checked-{digest(self.change.label, *commands)[:8]}")
 
     @property
     def _right_before(self) -> bool:
@@ -197,26 +226,34 @@ def _lines(start: bytes, count: bytes) -> slice:
     return slice(first, first + size)
 
 
-def read_cases(clones: Path, folder: Path, names: Sequence[str] = (), at: Path = PROJECTS) -> Iterator[Case]:
+def read_cases(
+    clones: Path, recipes: Path | None, folder: Path, names: Sequence[str] = (), at: Path = PROJECTS
+) -> Iterator[Case]:
+    given = YAML(typ="safe").load(recipes) if recipes else {}
     for path in [at / f"{name}.yaml" for name in names] or sorted(at.glob("*.yaml")):
         if not path.exists():
             raise InputError(f"{at} has no project {path.stem}.")
         project = Project(**YAML(typ="safe").load(path))
+        if project.is_application and path.stem not in given:
+            raise InputError(
+                f"{path.stem} is an application, so the recipes file must say how to install it."
+            )
+        recipe = Recipe(**given.get(path.stem, {"install": project.setup}))
         for change in project.cases:
-            yield Case(project, change, clones.resolve() / path.stem, folder.resolve())
+            yield Case(project, change, recipe, clones.resolve() / path.stem, folder.resolve())
 
 
-def main(clones: str, folder: str, *names: str) -> int:
+def main(clones: str, recipes: str, folder: str, *names: str) -> int:
     faults = 0
-    for case in read_cases(Path(clones), Path(folder), names):
+    for case in read_cases(Path(clones), Path(recipes), Path(folder), names):
         try:
             case.build()
-            print(f"{case.name}: {case.change.label}, in {case.repo}")
+            print(f"{case.name}: {case.change.label}, in {case.repo}", flush=True)
         except EngineError as error:
             faults += 1
-            print(f"REFUSED {error}")
+            print(f"REFUSED {error}", flush=True)
     return min(faults, 1)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if sys.argv[2:] else __doc__)
+    sys.exit(main(*sys.argv[1:]) if sys.argv[3:] else __doc__)

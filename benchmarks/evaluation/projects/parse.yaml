@@ -23,8 +23,11 @@ cases:
       The hyphen is left in the name of the regular expression group, so a format such as "{user-id}" raises an error
       about a bad group name and parses nothing.
   - commit: 5bc22a4c6dd1ed0913c73a469a75f328cbd308df
-    label: sound
-    check: .venv/bin/python -m pytest -q test_parse.py::TestPattern::test_numbered
+    label: regression
+    check: .venv/bin/python -c "import parse; assert parse.parse('{::>d}', '::12')[0] == 12"
+    fault: >-
+      A field with no name whose fill character is a colon is no longer understood, so parse("{::>d}", "::12") raises
+      an error where it gave 12.
   - commit: 7a014debf00e3c5ae1bd01c4f55cec84c02b7baa
     label: sound
     check: .venv/bin/python -m pytest -q test_parse.py::TestBugs::test_unmatched_brace_doesnt_match
