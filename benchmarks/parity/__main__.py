@@ -93,7 +93,8 @@ class _Subject:
         )
 
     def results(self, cases: Sequence[Case], label: str) -> Iterator[scores.Result]:
-        developer = Developer(self._checkout, self.recipe, self.folder / "home")
+        # Each label has its own home, so that no review reuses the test results of another version.
+        developer = Developer(self._checkout, self.recipe, self.folder / "homes" / label)
         records = Records(self.folder / "reviews" / label / self.project.name)
         for case in cases:
             result = self._result(case, developer, records)

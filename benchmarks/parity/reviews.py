@@ -47,7 +47,9 @@ class Developer:
         git(self.checkout, "checkout", "--quiet", "--force", "--detach", commit)
         files = git(self.checkout, "ls-tree", "-r", commit).decode(errors="replace").splitlines()
         dependencies = [line for line in files if is_dependency_file(line.partition("\t")[2])]
-        self._unless_done("install", digest(self.recipe.install, dependencies), self.recipe.install)
+        # Packages that an earlier case has installed must not be there for this one.
+        install = f"git clean -qffdx; rm -f .git/last-build\n{self.recipe.install}"
+        self._unless_done("install", digest(install, dependencies), install)
         self._unless_done("build", digest(self.recipe.build, commit), self.recipe.build)
         git(self.checkout, "checkout", "--quiet", "--force", "--detach", commit)
 
