@@ -28,27 +28,28 @@ class HeadStart(Generic[Result]):
         self._pool = ThreadPoolExecutor(most, initializer=_give_way)
         self._free = most - 1
         self._queue: dict[str, Callable[[], Result]] = {}
-        self._started: dict[str, Future[Result]] = {}
+        self._futures: dict[str, Future[Result]] = {}
         self._lock = threading.RLock()
 
-    def start(self, key: str, work: Callable[[], Result]) -> None:
+    def start(self, key: str, work: Callable[[], Result]) -> Future[Result]:
+        """Puts the work in line for a free core, unless work with this key has been announced before."""
         with self._lock:
-            if cores() > 1 and key not in self._started:
-                self._queue.setdefault(key, work)
+            if key not in self._futures:
+                self._futures[key], self._queue[key] = Future(), work
                 self._add_free_cores(0)
+            return self._futures[key]
 
-    def result(self, key: str, work: Callable[[], Result]) -> Result:
-        """Waits for the work if it has begun, and otherwise does it now."""
+    def take(self, key: str) -> Result | None:
+        """Waits for the work if it has begun. Otherwise it is dropped, and left to the caller."""
         with self._lock:
-            self._queue.pop(key, None)
-            started = self._started.pop(key, None)
-        if started is None:
-            return work()
-        if started.done():
-            return started.result()
+            future = self._futures.pop(key, None)
+            if self._queue.pop(key, None) or not future:
+                return None
+        if future.done():
+            return future.result()
         self._add_free_cores(1)
         try:
-            return started.result()
+            return future.result()
         finally:
             self._add_free_cores(-1)
 
@@ -64,8 +65,15 @@ class HeadStart(Generic[Result]):
             while self._free > 0 and self._queue:
                 key = next(iter(self._queue))
                 self._free -= 1
-                self._started[key] = started = self._pool.submit(self._queue.pop(key))
-                started.add_done_callback(lambda _: self._add_free_cores(1))
+                self._pool.submit(self._do, self._queue.pop(key), self._futures[key])
+
+    def _do(self, work: Callable[[], Result], future: Future[Result]) -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+        finally:
+            self._add_free_cores(1)
 
 
 def _give_way() -> None:

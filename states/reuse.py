@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +15,7 @@ from engine.core.frozen import digest
 from engine.core.ports import RunLog
 from engine.core.proof.request import EVERYTHING, TestRequest
 from engine.core.snapshot import BASE, SnapshotId
-from engine.core.task import Access
+from engine.core.task import Access, Task
 from engine.errors import EngineError
 from engine.reuse.conditions import Conditions, name_of_history, name_of_setup, present_conditions
 from engine.reuse.kept import Kept, KeptResults
@@ -34,6 +34,22 @@ class TestCall(NamedTuple):
     rerun: int
     seconds: float
     access: Access
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        snapshot: SnapshotId,
+        commands: Sequence[str],
+        request: TestRequest,
+        rerun: int,
+        seconds: float | None,
+        *,
+        access: bool,
+    ) -> "TestCall":
+        """With `access`, the commands get the task's."""
+        granted = task.access if access else task.probe_access
+        return cls(snapshot, tuple(commands), request, rerun, seconds or task.budget.command_seconds, granted)
 
 
 class Reuse:

@@ -8,9 +8,10 @@ step must be deterministic apart from these effects, and from a research run's l
 import os
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, cast
 
 from pydantic import BaseModel
@@ -31,19 +32,18 @@ from engine.core.run import Run
 from engine.core.snapshot import CommandResult, SnapshotId
 from engine.core.task import Access
 from engine.errors import IllegalMove
-from engine.execution.commands import Ran
 from engine.llm import redact
 from engine.llm.context import estimate_tokens, fit
 from engine.llm.cost import priced
 from engine.llm.shapes import strict_schema
-from engine.runners.tally import Tally
+from engine.proof.context import Context
 from engine.settings import Settings
 from engine.store.progress import announce
 from engine.workspace import Workspace
-from states.announcing import announcing
-from states.head_start import HeadStart
 from states.prompts import wording
-from states.reuse import Reuse, TestCall
+from states.rehearsing import Rehearsal
+from states.reuse import TestCall
+from states.suite_runs import SuiteRuns
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -70,8 +70,6 @@ class Tools(Generic[Run_co]):
         """The run as it stood when the step began."""
         self.services = services
         self._log = log
-        self._head_start = HeadStart[Ran]()
-        self._tallies: defaultdict[TestCall, Tally] = defaultdict(Tally)
         self._times_asked: Counter[str] = Counter()
         replies = (each for each in log.run.journal.values() if isinstance(each, ModelReplied))
         self._from_another_release = [each for each in replies if each.wording != wording()]
@@ -87,8 +85,8 @@ class Tools(Generic[Run_co]):
         return self._log.blobs
 
     @cached_property
-    def _reuse(self) -> Reuse:
-        return Reuse(self._log, self.workspace, self.services.settings.reuse_megabytes)
+    def _suite_runs(self) -> SuiteRuns:
+        return SuiteRuns(self._log, self.workspace, self.services.settings.reuse_megabytes, self._announce)
 
     def has(self, role: Role) -> bool:
         return self.services.model.profile(role) is not None
@@ -156,13 +154,15 @@ class Tools(Generic[Run_co]):
         access: bool = True,
     ) -> list[Results]:
         """Run commands as tests, unless any step has. To run them again, give the `rerun` a new number."""
-        call = self._test_call(snapshot, commands, request, rerun, seconds, access)
-        key, ran = self._recorded(call)
-        if commands and not ran:
+        if not commands:
+            return []
+        call = TestCall.of(self.run.task, snapshot, commands, request, rerun, seconds, access=access)
+        key, ran = self._suite_runs.recorded(call)
+        if not ran:
             self._before_a_command()
             ran = self._reused_or_made(key, purpose, call)
             self._log.append([ran])
-        return Results.of(ran) if ran else []
+        return Results.of(ran)
 
     def test_soon(
         self,
@@ -172,17 +172,16 @@ class Tools(Generic[Run_co]):
         seconds: float | None = None,
     ) -> None:
         """Says that `test` is going to be called with these, so that the run can start on a free core."""
-        call = self._test_call(snapshot, commands, request, 0, seconds, True)
-        key, ran = self._recorded(call)
-        # Outside the sandbox, or with access to the outside, two runs could meet at a port or in a database.
-        is_isolated = not call.access.granted and self.run.options.sandbox != "none"
-        if commands and not ran and is_isolated and not self._reuse.find(call):
-            self._head_start.start(digest(key, call.seconds), partial(self._make, call))
+        call = TestCall.of(self.run.task, snapshot, commands, request, 0, seconds, access=True)
+        if commands and self._suite_runs.can_start_early(call):
+            self._suite_runs.start_early(call)
+
+    def rehearsing(self, work: Callable[[Context], object]) -> AbstractContextManager[None]:
+        return Rehearsal(self.run, self.workspace, self._suite_runs).going_through(work)
 
     def close(self) -> None:
-        self._head_start.close()
-        if "_reuse" in vars(self):
-            self._reuse.close(keep=not (self.services.stop and self.services.stop.is_set()))
+        if "_suite_runs" in vars(self):
+            self._suite_runs.close(keep=not (self.services.stop and self.services.stop.is_set()))
 
     def reproduce(self, purpose: str, snapshot: SnapshotId, command: str) -> CommandResult:
         """A planner's or a critic's command. No probe has passed it, so it lacks the task's `access`."""
@@ -201,58 +200,19 @@ class Tools(Generic[Run_co]):
         self._log.append([LookedUp(key=key, kind=kind, query=query, result=result, seconds=seconds)])
         return answer
 
-    def _test_call(
-        self,
-        snapshot: SnapshotId,
-        commands: Sequence[str],
-        request: TestRequest,
-        rerun: int,
-        seconds: float | None,
-        access: bool,
-    ) -> TestCall:
-        seconds = seconds or self.run.task.budget.command_seconds
-        return TestCall(snapshot, tuple(commands), request, rerun, seconds, self._granted(access))
-
-    def _recorded(self, call: TestCall) -> tuple[str, CommandsRan | None]:
-        """The call's key in the journal, and its result if any step has made it."""
-        sandbox, only = self.run.options.sandbox, list(call.request.only)
-        key = digest("test", call.snapshot, call.access, sandbox, only, call.rerun, *call.commands)
-        if call.request.but(only=()) != EVERYTHING:
-            key = digest(key, call.request)
-        recorded = self._log.run.tested | self._log.run.journal
-        ran = recorded.get(key)
-        if isinstance(ran, CommandsRan) and any(
-            each.timed_out and each.seconds < call.seconds for each in ran.results
-        ):
-            ran = recorded.get(
-                key := digest(key, call.seconds)
-            )  # It was cut off sooner than this one would be.
-        return key, ran if isinstance(ran, CommandsRan) else None
-
     def _reused_or_made(self, key: str, purpose: str, call: TestCall) -> CommandsRan:
         ran = CommandsRan(
             key=key, purpose=purpose, snapshot=call.snapshot, results=(), whole=call.request.is_whole
         )
-        if kept := self._reuse.find(call, purpose):
+        if kept := self._suite_runs.reuse.find(call, purpose):
             return ran.but(results=kept.results, reports=kept.reports, reused_from=kept.run_id)
-        with announcing(self._tallies[call], purpose, self._announce):
-            seen = self._head_start.result(digest(key, call.seconds), partial(self._make, call))
+        seen = self._suite_runs.make(call, purpose)
         ran = ran.but(
             results=[self._without_secrets(result) for result, _ in seen],
             reports=[report for _, report in seen],
         )
-        self._reuse.offer(call, ran)
+        self._suite_runs.reuse.offer(call, ran)
         return ran
-
-    def _make(self, call: TestCall) -> Ran:
-        return self.workspace.test(
-            call.snapshot,
-            call.commands,
-            seconds=call.seconds,
-            request=call.request,
-            access=call.access,
-            tally=self._tallies[call],
-        )
 
     def _announce(self, progress: SuiteProgress) -> None:
         if self.services.redis:

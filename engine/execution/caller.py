@@ -109,6 +109,7 @@ class Caller:
         *,
         preparing: bool = False,
         tests: TestRequest | None = None,
+        stop: threading.Event | None = None,
     ) -> Iterator[Running]:
         """`preparing` is for `setup` and `build`, which get no services."""
         sandbox = self.chosen
@@ -157,7 +158,7 @@ class Caller:
                 scratch=scratch,
                 layer=layers.setup,
                 layered=layered and bool(self.task.setup or self.task.build),
-                stop=self.stop,
+                stop=stop or self.stop,
                 builds=layers.builds,
             )
             if builds and sandbox.isolates:  # Otherwise Go has the user's own cache.

@@ -18,13 +18,13 @@ from engine.core.service import Service
 from engine.core.snapshot import BASE, CommandResult
 from engine.core.task import Access
 from engine.errors import EngineError, Halt
+from engine.execution.attending import UNATTENDED, Attending
 from engine.execution.building import Attempt, Builder, Failure, Layers
 from engine.execution.caller import Caller, Running
 from engine.execution.overlay import OverlayStage
 from engine.execution.stage import TooLarge
 from engine.files.entries import publish
 from engine.files.text import printable
-from engine.runners.tally import Tally
 from engine.sandbox.process import Outcome
 from engine.snapshots.snapshot import Snapshot
 
@@ -65,7 +65,7 @@ class Runner(Caller):
         env: Mapping[str, str],
         *,
         tests: TestRequest | None = None,
-        tally: Tally | None = None,
+        attending: Attending = UNATTENDED,
     ) -> Ran:
         """With `tests`, the runners that the commands start are asked for their reports."""
         started = time.monotonic()
@@ -78,7 +78,7 @@ class Runner(Caller):
                 ran: Ran = tuple((stopped.result(command, snapshot), None) for command in commands)
                 return _with_more_time(ran, time.monotonic() - started)
             waited = time.monotonic() - started
-            ran = self._run_commands(snapshot, commands, seconds, access, env, layers, tests, tally)
+            ran = self._run_commands(snapshot, commands, seconds, access, env, layers, tests, attending)
             self._require_checkout(snapshot)  # A failure may have been for that very reason.
             return _with_more_time(ran, waited) if self.task.build else ran
         except (EngineError, OSError) as error:
@@ -95,12 +95,15 @@ class Runner(Caller):
         env: Mapping[str, str],
         layers: Layers,
         tests: TestRequest | None,
-        tally: Tally | None,
+        attending: Attending,
     ) -> Ran:
         try:
-            with self.call(snapshot, commands, seconds, access, env, layers, tests=tests) as running:
-                if tally and running.collector:
-                    running.collector.feed(tally)
+            stop = attending.stop_with(self.stop)
+            with self.call(
+                snapshot, commands, seconds, access, env, layers, tests=tests, stop=stop
+            ) as running:
+                if attending.tally and running.collector:
+                    running.collector.feed(attending.tally)
                 state = self.tool_state.watch(running.stage.root, running.leftovers if tests else ())
                 ran = tuple(self._results(snapshot, running))
                 found_state = state()
@@ -115,7 +118,7 @@ class Runner(Caller):
                 for command in commands
             )
         return (
-            self._run_commands(snapshot, commands, seconds, access, env, layers, tests, tally)
+            self._run_commands(snapshot, commands, seconds, access, env, layers, tests, attending)
             if found_state
             else ran
         )

@@ -1,6 +1,6 @@
 """Asking the base of a review no more than the verdict needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from engine.core.code.comparison import Results, having
@@ -8,7 +8,7 @@ from engine.core.proof.observations import ReachMap
 from engine.core.proof.reach import Place
 from engine.core.snapshot import BASE
 from engine.proof.change import Change
-from engine.proof.suite import Suite, narrowed_to
+from engine.proof.suite import Suite, is_among, narrowed_to
 
 
 class BaseResults(NamedTuple):
@@ -29,10 +29,11 @@ def ask_base(suite: Suite, change: Change, on_change: Sequence[Results], reach: 
     if (
         is_green
         and holders.issuperset(change.test_files)
+        and _only_adds_tests(suite, change, on_change)
         and not _has_lost_tests(suite, change, on_change, reach)
     ):
         skipped = filter(reach.may_reach, having("skipped", on_change))
-        if not (only := narrowed_to(change.own_tests("before"), skipped)):
+        if not (only := narrowed_to(change.rewritten_tests, skipped)):
             return BaseResults((), is_whole=False)
         narrow = suite.on(BASE, "baseline", only)
         if all(each.result.passed and not each.flaw for each in narrow):
@@ -45,11 +46,49 @@ def soon_ask_base(suite: Suite, change: Change) -> None:
     if set(change.test_files) != change.own_tests("after"):
         suite.soon_on(BASE, watch=_files_to_watch(change))
         return
-    if only := change.own_tests("before"):
-        suite.soon_on(BASE, only)
+    if change.rewritten_tests:
+        suite.soon_on(BASE, change.rewritten_tests)
+    if (files := files_to_list(change)) is not None:
+        suite.soon_listed_on(BASE, files)
+
+
+def files_to_list(change: Change) -> Collection[str] | None:
+    """The files of the base whose tests a green change needs a list of. Empty for all, and None for none."""
+    return () if _may_lose_tests(change) else change.extended_tests.keys() or None
+
+
+def run_a_control(suite: Suite, change: Change, left_alone: Collection[str]) -> list[Results]:
+    """Runs one test that the change leaves alone on the base, to see whether any test can pass there."""
+    # A rehearsal knows only the tests that have been listed, so those of the extended files come first.
+    first = min(left_alone, key=lambda name: (not is_among(change.extended_tests, name), name))
+    return suite.on(BASE, "baseline", [first])
+
+
+def _may_lose_tests(change: Change) -> bool:
+    """Whether it can be told without a run that `_has_lost_tests` is going to need the list of all tests."""
     in_functions = (line.function for each in change.code.values() for line in each.lines)
-    if change.goes_beyond_places or change.runnable.keys() != change.code.keys() or not all(in_functions):
-        suite.soon_listed_on(BASE)
+    return change.goes_beyond_places or change.runnable.keys() != change.code.keys() or not all(in_functions)
+
+
+def _only_adds_tests(suite: Suite, change: Change, on_change: Sequence[Results]) -> bool:
+    """Whether the runner agrees that the extended files have all of their old tests, and the others are new.
+
+    What looks like a new test may also be a fixture, or take the place of an inherited test.
+    """
+    if not (added := [name for names in change.extended_tests.values() for name in names]):
+        return True
+    listings = suite.listed_on(BASE, files_to_list(change) or ())
+    touched = [test.id for each in on_change for test in each.tests.values() if change.touches(test)]
+    return (
+        all(any(is_among([group], name) for name in touched) for group in added)
+        and all(
+            test.loads and now.get(name) and not change.touches(test)
+            for listed, now in zip(listings, on_change, strict=True)
+            for name, test in listed.tests.items()
+            if test.file in change.extended_tests
+        )
+        and all(each.result.passed for each in listings)
+    )
 
 
 def _files_to_watch(change: Change) -> list[Place]:

@@ -1,5 +1,6 @@
-"""Trying many mutants with one start of the test runner, which forks for each of them."""
+"""Trying many mutants with one start of the test runner."""
 
+import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 
@@ -8,21 +9,65 @@ from engine.core.proof.batch import Batch, BatchedMutant
 from engine.core.proof.request import TestRequest
 from engine.core.run import Run
 from engine.proof.change import Change
+from engine.proof.experiments import Experiments
 from engine.syntax.mutants import Mutant
 
+MUTANTS_FOR_TWO_BATCHES = 8
+"""With fewer, a second start of the runner costs more than a second core saves."""
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
-def can_fork(run: Run) -> bool:
-    """Each mutant would need its own build. Forks would meet in a service, or outside the sandbox."""
+
+def noticed_in_batches(
+    experiments: Experiments, mutants: Mapping[Mutant, Collection[str]]
+) -> dict[Mutant, bool]:
+    """Whether the tests notice each of the mutants that can be tried without a fresh start.
+
+    Each comes with the tests that run its line, or with none if the line runs as its file loads.
+    """
+    tools, commands, change = experiments.suite.tools, experiments.suite.commands, experiments.change
+    suitable = [
+        (mutant, without_subtests(tests or experiments.passing, experiments.on_change))
+        for mutant, tests in mutants.items()
+        # Python has loaded the file before it forks. Jest and Vitest load it again for each test file.
+        if (_SCRIPT.search(mutant.path) or (mutant.path.endswith(".py") and tests))
+        and set(commands).isdisjoint(tests or experiments.passing)
+    ]
+    if not (suitable and experiments.has_time and can_batch(tools.run)):
+        return {}
+    one_run, seconds_left = experiments.seconds_of_one_run, experiments.budget - experiments.seconds_spent
+    # The number does not depend on the cores, since another machine may take the step up again.
+    count = 2 if len(suitable) >= MUTANTS_FOR_TWO_BATCHES and seconds_left >= 2 * one_run else 1
+    shares = [dict(suitable[start::count]) for start in range(count)]
+    on_load = {mutant for mutant, tests in mutants.items() if not tests}
+    requests = [request_for(change, share, on_load) for share in shares]
+    seconds = min(max(seconds_left / count, one_run), tools.run.task.budget.command_seconds)
+    for request in requests[1:]:
+        tools.test_soon(change.head, commands, request, seconds)
+    noticed: dict[Mutant, bool] = {}
+    for share, request in zip(shares, requests, strict=True):
+        run = tools.test("mutant", change.head, commands, request=request, seconds=seconds)
+        experiments.seconds_spent += sum(each.result.seconds for each in run)
+        pairs = zip(experiments.on_change, run, strict=True)
+        noticed |= verdicts(share, [pair for pair in pairs if pair[0] in experiments.judging])
+    return noticed
+
+
+def can_batch(run: Run) -> bool:
+    """Each mutant would need its own build. Mutants would meet in a service, or outside the sandbox."""
     task = run.task
     return not (task.build or task.services or task.access.granted) and run.options.sandbox != "none"
 
 
-def request_for(change: Change, mutants: Mapping[Mutant, Collection[str]]) -> TestRequest:
-    """Each mutant comes with the tests that run its line. A runner that cannot fork only lists them."""
+def request_for(
+    change: Change, mutants: Mapping[Mutant, Collection[str]], on_load: Collection[Mutant] = ()
+) -> TestRequest:
+    """Each mutant comes with its tests. A runner that cannot try a batch only lists them."""
     only = sorted(set[str]().union(*mutants.values()))
     positions = {name: position for position, name in enumerate(only)}
     batched = (
-        _as_edit(change, mutant, sorted(positions[name] for name in tests))
+        _as_edit(change, mutant, sorted(positions[name] for name in tests)).but(
+            runs_on_load=mutant in on_load
+        )
         for mutant, tests in mutants.items()
     )
     batch = Batch(mutants=tuple(batched), likeliest_files=tuple(sorted(change.own_tests("after"))))

@@ -12,7 +12,7 @@ from engine.core.proof.reach import Place
 from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.change import Change
 from engine.proof.experiments import Experiments
-from engine.proof.mutants import mutants_of, place_of
+from engine.proof.mutant_runs import mutants_of, place_of
 from engine.syntax.changes import hunks, lines_of
 from engine.syntax.mutants import has_behaviour
 
@@ -80,7 +80,7 @@ def _line_within(
 ) -> Place:
     places = [each.place for each in reach.places if hunk.holds(each.place)]
     places = [place for place in places if _may_run(reach, place, tests)] or places
-    is_a_command = experiments.commands.intersection(tests)  # Each try would be a whole run.
+    is_a_command = set(experiments.suite.commands).intersection(tests)  # Each try would be a whole run.
     if (
         len(places) > 1
         and not is_a_command

@@ -9,11 +9,14 @@ from typing import Literal
 from engine.core.code import scope
 from engine.core.code.dependencies import is_dependency_file
 from engine.core.code.diffs import compare, is_prose
+from engine.core.code.results import Test
 from engine.core.code.runners import scripts_behind
 from engine.core.proof.observations import ChangedPlace
 from engine.core.proof.reach import Place
 from engine.core.snapshot import BASE, SnapshotId
 from engine.core.task import DEFAULTS_FILE, Task
+from engine.proof.suite import is_among
+from engine.syntax.added_tests import added_tests
 from engine.syntax.inline_tests import tests_in, with_tests_of
 from engine.syntax.places import CodeChange, changed_text_lines, code_change, removed_names
 from engine.workspace import Workspace
@@ -61,6 +64,29 @@ class Change:
             and self.is_program(path)
             and self.texts[path][side == "after"] is not None
         }
+
+    @cached_property
+    def extended_tests(self) -> dict[str, list[str]]:
+        """The test files that have only gained whole tests, with the ids of those or of their classes."""
+        sides = {path: self.texts[path] for path in self._tests if path.endswith(".py")}
+        names = {path: added_tests(old, new) for path, (old, new) in sides.items() if old and new}
+        return {path: [f"{path}::{name}" for name in names[path]] for path in names if names[path]}
+
+    @cached_property
+    def touched_tests(self) -> set[str]:
+        """What to ask a runner for, to run the tests that the change may have added or edited."""
+        return {name for path in self.own_tests("after") for name in self.extended_tests.get(path, [path])}
+
+    @cached_property
+    def rewritten_tests(self) -> set[str]:
+        """The base's test files whose tests the change may have edited."""
+        return self.own_tests("before") - self.extended_tests.keys()
+
+    def touches(self, test: Test) -> bool:
+        """Whether the change may have added or edited the test."""
+        if test.file in self.extended_tests:
+            return is_among(self.extended_tests[test.file], test.id)
+        return test.file in self.test_files
 
     def is_opened(self, path: str) -> bool:
         """Whether `write_scope` lets this test file be edited."""

@@ -1,6 +1,7 @@
 """What gathering needs from the step that it is part of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from engine.core.code.comparison import Results
@@ -36,3 +37,8 @@ class Context(Protocol):
         request: TestRequest,
         seconds: float | None = None,
     ) -> None: ...
+
+
+class Step(Context, Protocol):
+    def rehearsing(self, work: Callable[[Context], object]) -> AbstractContextManager[None]:
+        """Does the work on the free cores while the block lasts, so that its runs are ready afterwards."""

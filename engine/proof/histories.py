@@ -33,7 +33,7 @@ def _of_one_command(change: Change, then: Results, now: Results, is_whole: bool)
     # An entry for a file that does not load stands for the file's tests, which have histories of their own.
     others = [test for test in now.tests.values() if now.counted and test.id not in then.tests]
     others = [test for test in others if test.loads or not then.has_tests_under(test.id)]
-    new = [test for test in others if is_whole or test.file in change.test_files]
+    new = [test for test in others if is_whole or change.touches(test)]
     gone = [test for test in old if not now.get(test.id)]
     texts = {path: change.texts[path] for path in change.test_files}
     replaced = successors(gone, new, texts) if texts else {}
@@ -61,9 +61,12 @@ def _is_in_a_new_file(change: Change, test: Test) -> bool:
 
 
 def with_old_tests_run(
-    suite: Suite, change: Change, histories: Sequence[History], *, all_of_them: bool
+    suite: Suite, change: Change, histories: Sequence[History], files: Collection[str], *, all_of_them: bool
 ) -> tuple[list[History], list[Results]]:
-    """Runs the base's tests on the new code, wherever the change's edits to the tests may matter."""
+    """Runs the base's tests on the new code, wherever the change's edits to the tests may matter.
+
+    `files` are the changed test files whose tests have run on the base.
+    """
     holders = {test.file for each in histories for test in (each.base, each.change) if test}
     shared = [path for path in change.test_files if path not in holders]
     # A new sample or expected output cannot alter the tests that were there.
@@ -79,7 +82,7 @@ def with_old_tests_run(
     if not (change.test_files and due):
         return list(histories), []
     snapshot = change.with_old_tests()
-    only = () if all_of_them else narrowed_to(change.own_tests("before"), due)
+    only = () if all_of_them else narrowed_to(files, due)
     run = suite.on(snapshot, "the base's own tests", only, watch=change.watched_under_old_tests)
     was_green = {each.base.id for each in histories if each.base and each.base.outcome == "passed"}
     by_chance = reruns.flaky(suite, snapshot, run, due & was_green)
@@ -99,10 +102,10 @@ def with_old_tests_run(
     return list(map(answered, histories)), run
 
 
-def soon_run_old_tests(suite: Suite, change: Change) -> None:
+def soon_run_old_tests(suite: Suite, change: Change, files: Collection[str], *, all_of_them: bool) -> None:
     """Starts the run that `with_old_tests_run` will most likely need."""
-    only = change.own_tests("before")
-    if only and not change.settings:
+    if (change.test_files and all_of_them) or (files and not change.settings):
+        only = () if all_of_them else files
         suite.soon_on(change.with_old_tests(), only, watch=change.watched_under_old_tests)
 
 

@@ -87,8 +87,13 @@ def upset_by_watching(
 
 def with_unstable_ids(suite: Suite, tests: Collection[str]) -> set[str]:
     """Those that another run of the base does not have, as when the time is part of an id."""
-    again = suite.on(BASE, "rerun", rerun=1) if tests else []
-    return {name for name in tests if not any(each.get(name) for each in again)}
+    narrow = suite.on(BASE, "rerun", tests, rerun=1) if tests else []
+    absent = {name for name in tests if not any(each.get(name) for each in narrow)}
+    # A subtest's parent has run. Any other test may be absent only because the run was narrowed.
+    if all(any(each.is_subtest(name) for each in narrow) for name in absent):
+        return absent
+    whole = suite.on(BASE, "rerun", rerun=1)
+    return {name for name in absent if not any(each.get(name) for each in whole)}
 
 
 def _ids(failures: Collection[Failure]) -> set[str]:

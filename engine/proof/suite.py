@@ -12,8 +12,6 @@ from engine.core.proof.request import TestRequest
 from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.context import Context
 
-_LIST = TestRequest(list_only=True)
-
 
 @dataclass(frozen=True)
 class Suite:
@@ -49,12 +47,12 @@ class Suite:
         """Announces a call of `on`, so that its run can start on a free core."""
         self.tools.test_soon(snapshot, self.commands, self._request(only, watch, stop_at_failure), seconds)
 
-    def listed_on(self, snapshot: SnapshotId) -> list[Results]:
+    def listed_on(self, snapshot: SnapshotId, files: Collection[str] = ()) -> list[Results]:
         """Only the ids count. A runner that cannot list its tests runs them."""
-        return self.tools.test("list of tests", snapshot, self.commands, request=_LIST)
+        return self.tools.test("list of tests", snapshot, self.commands, request=_listing(files))
 
-    def soon_listed_on(self, snapshot: SnapshotId) -> None:
-        self.tools.test_soon(snapshot, self.commands, _LIST)
+    def soon_listed_on(self, snapshot: SnapshotId, files: Collection[str] = ()) -> None:
+        self.tools.test_soon(snapshot, self.commands, _listing(files))
 
     def _request(self, only: Collection[str], watch: Sequence[Place], stop_at_failure: bool) -> TestRequest:
         # A command that counts as one test cannot be narrowed, and its whole run may be at hand already.
@@ -107,9 +105,20 @@ class Suite:
         return self.on(snapshot, "without the excused tests", passed | not_run)
 
 
-def narrowed_to(files: Collection[str], tests: Iterable[str]) -> set[str]:
-    """Whole files, and the tests outside them. Files are known before any run, so theirs can start early."""
-    return {*files, *(name for name in tests if name.partition("::")[0] not in files)}
+def narrowed_to(groups: Collection[str], tests: Iterable[str]) -> set[str]:
+    """Whole groups, and the tests outside them. Groups are known beforehand, so their run can start early."""
+    return {*groups, *(name for name in tests if not is_among(groups, name))}
+
+
+def is_among(groups: Collection[str], test: str) -> bool:
+    """A group is a file, a class, or a test with all of its parameters and subtests."""
+    file = test.partition("::")[0]
+    parts = test.removeprefix(file).partition("[")[0].split("::")
+    return any(file + "::".join(parts[:end]) in groups for end in range(1, len(parts) + 1))
+
+
+def _listing(files: Collection[str]) -> TestRequest:
+    return TestRequest(only=tuple(sorted(files)), list_only=True)
 
 
 def _has_red_tests(results: Results) -> bool:

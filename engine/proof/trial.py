@@ -10,9 +10,10 @@ from engine.proof import histories, reruns, suspects
 from engine.proof.base_results import BaseResults, ask_base, soon_ask_base
 from engine.proof.baseline import Baseline
 from engine.proof.change import Change
-from engine.proof.context import Context
+from engine.proof.context import Step
 from engine.proof.experiments import Experiments
 from engine.proof.reach import recorded
+from engine.proof.rehearsal import rehearse
 from engine.proof.suite import Suite
 
 
@@ -26,16 +27,20 @@ class Trial:
     seen: Observations
 
 
-def try_change(tools: Context, baseline: Baseline | None = None) -> Trial:
+def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
     """A code run has its `baseline` already. A review asks the base only what it needs to know."""
     suite = Suite(tools, tools.run.task.verify)
     change = Change(tools.workspace, tools.run.task, tools.run.snapshot)
     if not baseline:
         soon_ask_base(suite, change)
-    histories.soon_run_old_tests(suite, change)
-    if change.product and (own_tests := change.own_tests("after")):
-        suite.soon_on(change.with_old_code(), own_tests)  # For the witnesses.
-    on_change = suite.on(change.head, "verify", watch=change.watched)
+    if change.product and change.touched_tests:
+        suite.soon_on(change.with_old_code(), change.touched_tests)  # For the witnesses.
+    old_files = change.own_tests("before") if baseline else change.rewritten_tests
+    histories.soon_run_old_tests(
+        suite, change, old_files, all_of_them=bool(baseline) and _changes_loading(change)
+    )
+    with tools.rehearsing(lambda ahead: rehearse(ahead, change, baseline.results if baseline else None)):
+        on_change = suite.on(change.head, "verify", watch=change.watched)
     reach = recorded(change, on_change)
     base = BaseResults(baseline.results, True) if baseline else ask_base(suite, change, on_change, reach)
     experiments = Experiments(suite, change, on_change)
@@ -47,7 +52,10 @@ def try_change(tools: Context, baseline: Baseline | None = None) -> Trial:
 
     every = histories.paired(change, base, on_change)
     may_be_bent = bool(baseline) and not _old_tests_run_the_change(reach, base)
-    every, on_old_tests = histories.with_old_tests_run(suite, change, every, all_of_them=may_be_bent)
+    old_files = change.own_tests("before") if base.is_whole else change.rewritten_tests
+    every, on_old_tests = histories.with_old_tests_run(
+        suite, change, every, old_files, all_of_them=may_be_bent
+    )
     every, failing_alone = _with_steadiness(suite, change, reach, every, on_change)
     if baseline:
         every = [_varying_on_base(each) if each.test.id in baseline.flaky else each for each in every]
@@ -70,6 +78,11 @@ def try_change(tools: Context, baseline: Baseline | None = None) -> Trial:
         product=tuple(change.product),
     )
     return Trial(suite, change, base, seen)
+
+
+def _changes_loading(change: Change) -> bool:
+    """Whether old code changes outside any function. Then `_old_tests_run_the_change` is bound to fail."""
+    return any(not (line.function or line.is_new) for each in change.code.values() for line in each.lines)
 
 
 def _old_tests_run_the_change(reach: ReachMap, base: BaseResults) -> bool:

@@ -30,6 +30,10 @@ _BINDINGS = re.compile("assignment|variable_declarator|keyword_argument|pair|(ty
 _LOOP = re.compile(r"(while|do|for|loop)_(statement|expression)")
 _OWNER = re.compile(r"self|this|cls|super(\(\))?|[A-Z][a-z]\w*|JSON")
 """Receivers that are no stand-in for what their methods return."""
+_DECLARATION = re.compile(
+    r"__all__\s*[:=+]|\w+\s*:\s*(\w+\.)?TypeAlias\b"
+    r"|\w+\s*=\s*(\w+\.)?(Callable|Literal|Union|Optional|TypeVar|ParamSpec|NewType)[\[(]"
+)
 _EXIT = re.compile(r"(return|raise|throw|break|continue|panic|unreachable|unimplemented|todo|bail)\b")
 
 
@@ -57,6 +61,8 @@ class Mutation(NamedTuple):
 
 def mutation_of(source: Source, line: ChangedLine) -> Mutation | None:
     """The best mutation, and one of what is new on the line where there is a choice."""
+    if source.language.grammar == "python" and _only_declares(line.tokens[0].node):
+        return None
     new = {token.start for token in line.new}
 
     def order(mutation: Mutation) -> tuple[bool, bool, bool, Rank]:
@@ -67,6 +73,12 @@ def mutation_of(source: Source, line: ChangedLine) -> Mutation | None:
 
     found = [mutation for token in line.tokens for mutation in _mutations(source, token)]
     return min(found, key=order) if found else _failure(source, line)
+
+
+def _only_declares(node: SgNode) -> bool:
+    """A list of exported names, or a name for a type, has as little behaviour as an annotation."""
+    *_, statement, _module = (node, *node.ancestors())
+    return _DECLARATION.match(statement.text()) is not None
 
 
 def _mutations(source: Source, token: Token) -> Iterator[Mutation]:

@@ -17,13 +17,13 @@ from engine.core.snapshot import BASE, Base, CommandResult, Edit, SnapshotId
 from engine.core.task import Access, Task
 from engine.delivery import applying
 from engine.delivery.lineage import Stage
+from engine.execution.attending import UNATTENDED, Attending
 from engine.execution.beyond import hidden_links
 from engine.execution.caller import URL_MOUNT_POINT
 from engine.execution.commands import Runner
 from engine.files.entries import is_within, remove
 from engine.files.secrets import is_secret
 from engine.files.text import decode, printable
-from engine.runners.tally import Tally
 from engine.snapshots import diffs, placeholders, views
 from engine.snapshots.base import open_base
 from engine.snapshots.credentials import values_in_text
@@ -179,10 +179,10 @@ class Workspace:
         seconds: float,
         request: TestRequest = EVERYTHING,
         access: Access | None = None,
-        tally: Tally | None = None,
+        attending: Attending = UNATTENDED,
     ) -> tuple[tuple[CommandResult, Report | None], ...]:
         """Like `run`, with what each command's test runners said: None if it had none, and needs none."""
-        return self._run(snapshot, commands, seconds, access, {}, request, tally)
+        return self._run(snapshot, commands, seconds, access, {}, request, attending)
 
     def _run(
         self,
@@ -192,7 +192,7 @@ class Workspace:
         access: Access | None,
         env: Mapping[str, str],
         request: TestRequest | None,
-        tally: Tally | None = None,
+        attending: Attending = UNATTENDED,
     ) -> tuple[tuple[CommandResult, Report | None], ...]:
         if not commands:
             return ()
@@ -200,7 +200,9 @@ class Workspace:
         if request:
             request = request.but(only=placeholders.with_values(before, task, request.only))
         real = placeholders.with_values(before, task, commands)
-        ran = self._runner.run(before, real, seconds, access or task.access, env, tests=request, tally=tally)
+        ran = self._runner.run(
+            before, real, seconds, access or task.access, env, tests=request, attending=attending
+        )
         return tuple(
             (
                 placeholders.result_as_shown(before, self.open(result.after), command, result),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.proof import batches, experiments
+from engine.proof import batches, experiments, first_round
 from tests.proof.test_reviews import review as review
 from tests.support.initials import CODE, GREEN, PYTEST, TESTS, UNITTEST, case, suite
 
@@ -49,9 +49,9 @@ def test_forks_and_fresh_starts_agree(review, monkeypatch, verify):
         return review({"names.py": CODE + ADDED, TESTS: NEW_TESTS}, verify=verify, mutants=True)
 
     monkeypatch.setattr(experiments, "LEAST_SECONDS", 600)
-    monkeypatch.setattr(experiments, "MUTANTS_FOR_TWO_BATCHES", 2)
+    monkeypatch.setattr(batches, "MUTANTS_FOR_TWO_BATCHES", 2)
     warm = reviewed()
-    monkeypatch.setattr(batches, "can_fork", lambda run: False)
+    monkeypatch.setattr(batches, "can_batch", lambda run: False)
     cold = reviewed()
     assert warm.proof.untested == cold.proof.untested
     assert verdicts(warm) == verdicts(cold) == (11, 0, [11, 18])
@@ -61,7 +61,7 @@ def test_forks_and_fresh_starts_agree(review, monkeypatch, verify):
 
 @pytest.mark.parametrize("needs_others", [False, True])
 def test_the_changed_test_files_are_tried_first_if_they_pass_by_themselves(review, monkeypatch, needs_others):
-    monkeypatch.setattr(experiments, "LONG_RUN_SECONDS", 0)
+    monkeypatch.setattr(first_round, "LONG_RUN_SECONDS", 0)
     old = suite(*(case(name, "names.is_ready = True") for name in "abcd"))
     new = suite(case("limit", "assert names.is_ready" if needs_others else "assert names.LIMIT == 3"))
     changes = {"names.py": CODE + "LIMIT = 3\n", "tests/test_new.py": new}

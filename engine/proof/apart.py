@@ -1,0 +1,77 @@
+"""Confirming that a test fails on the old code and passes on the new of itself, apart from other tests."""
+
+from collections.abc import Collection, Sequence
+
+from engine.core.code.comparison import NeverRan, Results, having
+from engine.core.code.results import Test
+from engine.core.snapshot import SnapshotId
+from engine.proof.change import Change
+from engine.proof.suite import Suite
+
+_SPLITS = 6
+"""How often the tests that fail on the old code are halved, to find one that breaks the others."""
+
+
+def outcomes_of(
+    run: Sequence[Results], on_change: Sequence[Results], tests: Collection[str]
+) -> dict[str, Test]:
+    outcomes: dict[str, Test] = {}
+    for then, now in zip(run, on_change, strict=False):
+        for name in now.tests.keys() & tests:
+            if seen := then.get(name):
+                outcomes[name] = outcomes.get(name, seen).joined(seen)
+    return outcomes
+
+
+def confirmed(suite: Suite, change: Change, on_old_code: dict[str, Test], was_green: set[str]) -> set[str]:
+    """Those that fail on the old code and pass on the new, also without the rest of the suite."""
+    failing = {name: test for name, test in on_old_code.items() if test.outcome == "failed"}
+    if tests := failing.keys() - set(suite.commands):
+        suite.soon_on(change.head, tests)
+    return _passing_apart(suite, change, _failing_apart(suite, change.with_old_code(), failing, was_green))
+
+
+def _failing_apart(
+    suite: Suite, before: SnapshotId, failing: dict[str, Test], was_green: set[str]
+) -> set[str]:
+    """Those that fail on the old code of themselves, and not because another test has left a mess.
+
+    They are run in two groups. If every test still fails, neither group needs the other to fail. Otherwise
+    those that are left are split again. What does not even load needs no other test to fail.
+    """
+    cut_off = {name for name, test in failing.items() if isinstance(test, NeverRan)}
+    certain = {name for name, test in failing.items() if not test.loads or name in suite.commands} - cut_off
+    doubtful = sorted(failing.keys() - certain, key=lambda name: (name in was_green, name))
+    if len(doubtful) <= 1 and not cut_off:
+        return set(failing)  # No other test has failed, and so none has stopped halfway.
+    for _ in range(_SPLITS):
+        new = sum(name not in was_green for name in doubtful)
+        middle = new if 0 < new < len(doubtful) else len(doubtful) // 2
+        suite.soon_on(before, doubtful[middle:])
+        still = [
+            name
+            for group in filter(None, (doubtful[:middle], doubtful[middle:]))
+            for run in [suite.on(before, "tests on the base", group)]
+            for name in group
+            if any(_is_seen_to_fail(each, name) for each in run)
+        ]
+        if still == doubtful or len(doubtful := still) <= 1:
+            break
+    return certain | set(doubtful)
+
+
+def _is_seen_to_fail(results: Results, name: str) -> bool:
+    """A test that the run did not come to counts only if no test could start, as when conftest.py fails."""
+    test = results.get(name)
+    if isinstance(test, NeverRan):
+        return not (results.counted and any(each.loads for each in results.tests.values()))
+    return bool(test and test.outcome == "failed")
+
+
+def _passing_apart(suite: Suite, change: Change, tests: set[str]) -> set[str]:
+    """Those that pass on the new code without the rest of the suite."""
+    commands = tests & set(suite.commands)
+    if tests == commands:
+        return tests
+    run = suite.on(change.head, "witnesses alone", tests - commands)
+    return commands | (tests & having("passed", run))
