@@ -116,6 +116,27 @@ def test_an_endless_loop_does_not_lose_the_other_mutants(trial, runner):
     check(trial, COMMANDS[runner], expected)
 
 
+def test_a_timer_that_one_mutant_leaves_does_not_reach_the_next(trial, runner):
+    timer = """setInterval(() => require("os").hostname = () => "patched", 1)"""
+    waits = 'it("waits", async () => { await new Promise((end) => setTimeout(end, 50)); CHECK });'
+    waits = waits.replace("CHECK", 'expect(os.hostname()).not.toBe("patched");')
+    trial.write({"shop.test.js": TESTS.replace("IMPORT", IMPORTS[runner]) + waits})
+    check(
+        trial,
+        COMMANDS[runner],
+        {("unused = 0", f"unused = {timer}", "price"): False, (*HARMLESS, "waits"): False},
+    )
+
+
+@pytest.mark.parametrize("command", ["node --test", "mocha one.test.js", "tape one.test.js"])
+def test_a_runner_that_stays_cold_does_nothing_for_a_batch(trial, command):
+    trial.need("node", command.split()[0])
+    head = f"require({json.dumps(str(packages_of('tape') / 'tape'))});" if "tape" in command else ""
+    trial.write({"shop.cjs": SHOP, "one.test.js": head + 'require("fs").writeFileSync("loaded", "");'})
+    assert tried(trial, command, [(*HARMLESS, "price")], test_file="one.test.js") == [None]
+    assert not (trial.root / "loaded").exists()
+
+
 def test_a_mutant_is_tried_on_all_of_its_files(trial, runner):
     head = f"const shop = {IMPORTS[runner]};\n"
     trial.write(

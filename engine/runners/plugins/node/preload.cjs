@@ -12,7 +12,8 @@ function isProgram(pattern) {
 
 // A worker of Jest, Mocha or Vitest writes no report, but it is the one that knows which test is running.
 const mayReport = process.env.PROBE_ENGINE_REPORTS && require("worker_threads").isMainThread;
-const batch = mayReport && require("./report.cjs").hasBatch && !require("./report.cjs").isWarm && require("./batch/takeover.cjs");
+const { hasBatch, isWarm } = mayReport ? require("./report.cjs") : {};
+const batch = hasBatch && !isWarm && require("./batch/takeover.cjs");
 const load = Module._load;
 Module._load = function (request, parent) {
   if (batch && /^(jest-cli|jest-cli\/bin\/jest|@jest\/core)$/.test(request)) batch.takeOver("jest");
@@ -24,7 +25,7 @@ Module._load = function (request, parent) {
   if (request === "./lib/results" && /\/tape\/index\.js$/.test(parent && parent.filename)) require("./tape.cjs").install(loaded);
   return loaded;
 };
-if (mayReport && require("./report.cjs").isWarm) require("./batch/serving.cjs").watchReads();
+if (isWarm) require("./batch/serving.cjs").watchReads();
 if (require("./board.cjs").watch) require("./reach.cjs").install();
 if (!mayReport) {
   if (process.env.VITEST) require("./vitest.cjs").installInWorker();

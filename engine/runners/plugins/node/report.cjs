@@ -7,6 +7,7 @@ const path = require("path");
 const VARIABLE = "PROBE_ENGINE_REPORTS";
 // Set in a runner that stays warm for a batch of mutants. It names a file with the tests to run next.
 const SELECTION = "PROBE_ENGINE_SELECTION";
+const TRYING_BATCHES = ["jest", "vitest"];
 const MESSAGE_CHARACTERS = 4000;
 const { stringify } = JSON;
 
@@ -46,16 +47,24 @@ class Report {
     process.env[VARIABLE] = this.folder;
   }
 
+  finishAndExit() {
+    this.finish();
+    process.exit(0);
+  }
+
   write(record) {
     writeSync(this.file, `${stringify(record)}\n`);
   }
 }
 
 // A report, or null inside another runner's tests: that one has taken the variable away.
+// A runner that cannot try the engine's batch of mutants has nothing to tell it, and ends here.
 exports.claim = (runner) => {
   const folder = process.env[VARIABLE];
   exports.silenceOthers();
-  return folder ? new Report(folder, runner) : null;
+  const report = folder ? new Report(folder, runner) : null;
+  if (report && exports.hasBatch && !TRYING_BATCHES.includes(runner)) report.finishAndExit();
+  return report;
 };
 
 exports.silenceOthers = () => delete process.env[VARIABLE];

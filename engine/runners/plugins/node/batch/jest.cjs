@@ -34,7 +34,7 @@ exports.keepWarm = ({ globalConfig, configs }) => {
       for (const test of wanted) await forgetCompiledFiles(test.context.config);
       typeChecks.noticeEdits();
       await runTests.call(this, wanted, ...rest);
-      return !(await shared.restore());
+      return shared.restore();
     });
   };
   return outcomes;

@@ -3,10 +3,9 @@
 const fs = require("fs");
 const os = require("os");
 const path = require("path");
-const { batch, callBegan } = require("./mutants.cjs");
+const { SCRIPT, batch, callBegan } = require("./mutants.cjs");
 
 const NOT_WATCHED = new Set([".git", "__pycache__", "node_modules", "site-packages"]);
-const SCRIPT = /\.[cm]?[jt]sx?$/;
 const folders = batch.folders.map((folder) => folder.replace(/^~$/, os.homedir())).filter(fs.existsSync);
 const [project] = folders;
 
@@ -42,10 +41,15 @@ function scan(leftOut) {
 const isSame = (then, now) =>
   now && then.mode === now.mode && (then.isDirectory() || (then.size === now.size && Math.abs(then.mtimeMs - now.mtimeMs) <= 1));
 
-// The files as they were before the first warm runner started.
+// The files as they were before any test had run.
 class Surroundings {
   constructor() {
     this.caches = new Set();
+  }
+
+  // To be called when a runner has started. All that it writes to its `caches` is left alone.
+  takeStock(caches) {
+    for (const folder of caches) this.caches.add(folder);
     this.entries = scan(this.caches);
     for (const [entry, status] of this.entries) {
       const mayBeBuilt = status.isFile() && (entry.startsWith(`${project}/`) || SCRIPT.test(entry));
@@ -53,12 +57,6 @@ class Surroundings {
         throw new NeedsFreshStart(`the command has written ${entry}, and might write it otherwise for a mutant`);
       }
     }
-  }
-
-  // Accepts what a runner has written while it started, and all that it will write to its `caches`.
-  allowFor(caches) {
-    for (const folder of caches) this.caches.add(folder);
-    this.entries = scan(this.caches);
   }
 
   restore() {

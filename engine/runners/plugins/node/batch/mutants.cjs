@@ -6,6 +6,8 @@ const { gzipSync } = require("zlib");
 
 const FILE = path.join(__dirname, "../../batch.json");
 const batch = JSON.parse(fs.readFileSync(FILE, "utf8"));
+const SCRIPT = /\.[cm]?[jt]sx?$/;
+const mutants = batch.mutants.map((mutant, position) => ({ ...mutant, position })).filter((mutant) => SCRIPT.test(mutant.path));
 
 // Node has had a function for this only since version 20, but gzip has always ended with one.
 function crc32(text) {
@@ -46,8 +48,10 @@ function testsOf(mutant) {
 }
 
 module.exports = {
+  SCRIPT,
   batch,
-  mutatedFiles: new Set(batch.mutants.map((mutant) => mutant.path)),
+  mutants,
+  mutatedFiles: new Set(mutants.map((mutant) => mutant.path)),
   callBegan: fs.statSync(FILE).mtimeMs,
   mutatedText,
   testsOf,

@@ -1,7 +1,6 @@
 // What Jest's test files have in common although each has a context of its own: Node's modules and its event loop.
 // A test that a mutant makes fail often misses its own tidying up.
 "use strict";
-const { getHeapStatistics } = require("v8");
 
 const MODULES = "assert buffer child_process crypto dns events fs http http2 https net os path readline stream timers tls url util zlib";
 const SETTLING_MILLISECONDS = 50;
@@ -24,13 +23,12 @@ exports.SharedProcess = class {
     this.active = activeCount();
   }
 
-  // Returns whether the process is fit for another test file.
+  // Puts back what can be put back. Returns whether the tests have left something running.
   async restore() {
     for (const [object, properties] of this.modules) putBack(object, properties);
     for (const [stream, write, isTTY, columns] of this.streams) Object.assign(stream, { write, isTTY, columns });
     process.chdir(this.folder);
     if (activeCount() > this.active) await new Promise((resolve) => setTimeout(resolve, SETTLING_MILLISECONDS));
-    const heap = getHeapStatistics();
-    return activeCount() <= this.active && heap.used_heap_size < heap.heap_size_limit / 2;
+    return activeCount() > this.active;
   }
 };

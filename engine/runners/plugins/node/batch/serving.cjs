@@ -2,6 +2,7 @@
 "use strict";
 const fs = require("fs");
 const { fileURLToPath } = require("url");
+const { getHeapStatistics } = require("v8");
 const { callers } = require("../callers.cjs");
 const { namer, silenceOthers } = require("../report.cjs");
 const { mutatedFiles } = require("./mutants.cjs");
@@ -62,7 +63,7 @@ exports.refuse = (refusal) => {
 };
 
 // Answers until the process is ended. `runFile` puts a file's tests into `outcomes`, and may return true to say
-// that they have spoilt this process. `ready` has these keys:
+// that they have left something running in this process. `ready` has these keys:
 // - `testFiles`, which this runner can run;
 // - `caches`, the folders that it writes to for itself;
 // - `sharesProcess`, which says whether one test file runs in the same process as the next.
@@ -71,11 +72,13 @@ exports.serve = (ready, outcomes, runFile) => {
   process.on("disconnect", () => process.exit(0));
   process.on("message", async ({ file }) => {
     read.clear();
-    const isSpoilt = await runFile(file).catch((error) => {
+    const isStillBusy = await runFile(file).catch((error) => {
       console.error(error);
       process.exit(1);
     });
-    send({ tests: outcomes.take(), read: [...read], held: [...held], isSpoilt });
+    const heap = getHeapStatistics();
+    const isShortOfMemory = heap.used_heap_size > heap.heap_size_limit / 2;
+    send({ tests: outcomes.take(), read: [...read], held: [...held], isStillBusy, isShortOfMemory });
   });
   send(ready);
   return new Promise(() => {});

@@ -17,6 +17,5 @@ exports.takeOver = (runner) => {
     env: { HOME: process.env.HOME },
     stdio: ["pipe", "inherit", "inherit"],
   });
-  report.finish();
-  process.exit(0);
+  report.finishAndExit();
 };

@@ -4,13 +4,14 @@
 const fs = require("fs");
 const path = require("path");
 const { NeedsFreshStart, Surroundings, isAnythingListening } = require("./leftovers.cjs");
-const { batch, mutatedText, testsOf, whileReading } = require("./mutants.cjs");
+const { batch, mutants, mutatedText, testsOf, whileReading } = require("./mutants.cjs");
 const { WarmRunner } = require("./runner.cjs");
 
 // Longer than the five seconds after which Jest and Vitest fail a test that waits in vain.
 const LEAST_PATIENCE_MILLISECONDS = 8000;
 // Most mutants are noticed in their first files. Those get their turn before any mutant gets a long one.
 const FILES_IN_FIRST_ROUND = 3;
+const WITHOUT_MUTANT = Symbol("without a mutant");
 
 // What the tests of one file came to. The ending is `passed`, `failed`, `unclear` or `stalled`.
 // `ran` has the names of the tests that were asked for and have run, up to the first that failed.
@@ -29,17 +30,20 @@ class Trials {
   constructor(start, folder) {
     Object.assign(this, { start, folder, surroundings: new Surroundings() });
     this.runner = null;
-    this.patience = LEAST_PATIENCE_MILLISECONDS;
+    // What has left a timer, a connection or a server running in that runner: a trial, or `WITHOUT_MUTANT`.
+    this.leftRunningBy = null;
+    // How long to wait for a test file with a mutant. It is learnt from runs without one.
+    this.patience = 0;
     this.noticings = new Map();
     this.knownToPass = new Set();
     this.knownToFail = new Set();
   }
 
   async tryAll() {
+    if (!mutants.length) return;
     await this.startRunner();
-    const trials = batch.mutants.map((mutant, position) => ({
+    const trials = mutants.map((mutant) => ({
       mutant,
-      position,
       text: mutatedText(mutant),
       left: new Map([...testsOf(mutant)].filter(([file]) => this.testFiles.has(file))),
       passed: 0,
@@ -77,16 +81,18 @@ class Trials {
   }
 
   async runWithMutant(trial, file, names) {
-    if (!this.isWarm) await this.run(file, names);
-    if (!this.runner) await this.startRunner(); // Those tests spoil each runner, so they always meet a cold one.
+    if (!this.patience) await this.runWithoutMutant(file, names);
+    // What a mutant's own tests have left running may stay, as it would after a fresh start.
+    if (this.leftRunningBy && this.leftRunningBy !== trial) await this.endRunner();
+    if (!this.runner) await this.startRunner();
     const { mutant, text } = trial;
     const { patience } = this;
-    const answer = await whileReading(mutant.path, text, () => this.ask(file, names, patience));
+    const answer = await whileReading(mutant.path, text, () => this.ask(file, names, trial));
     this.surroundings.restore();
     if (answer && answer.held.includes(mutant.path)) return { ending: "unclear" };
     if (answer && answer.read.includes(mutant.path)) trial.wasRead = true;
     if (answer) return judge(answer, names);
-    await this.run(file, names);
+    await this.runWithoutMutant(file, names);
     const isSlowByItself = this.patience > 2 * patience;
     return isSlowByItself ? this.runWithMutant(trial, file, names) : { ending: "stalled" };
   }
@@ -96,26 +102,26 @@ class Trials {
     const key = JSON.stringify([file, names]);
     if (this.knownToFail.has(key)) return false;
     if (this.knownToPass.has(key) && !this.sharesProcess) return true;
-    const hasPassed = (await this.run(file, names)).ending === "passed";
+    const hasPassed = (await this.runWithoutMutant(file, names)).ending === "passed";
     (hasPassed ? this.knownToPass : this.knownToFail).add(key);
     if (!hasPassed && this.sharesProcess) await this.endRunner();
     return hasPassed;
   }
 
-  // Runs tests without a mutant, for as long as they take, and learns from that how long to wait with one.
-  async run(file, names) {
+  // Waits for as long as the tests take.
+  async runWithoutMutant(file, names) {
     if (!this.runner) await this.startRunner();
-    this.isWarm = true;
     const began = Date.now();
-    const answer = await this.ask(file, names, null);
-    this.patience = Math.max(this.patience, 3 * (Date.now() - began));
+    const answer = await this.ask(file, names, WITHOUT_MUTANT);
+    this.patience = Math.max(this.patience, LEAST_PATIENCE_MILLISECONDS, 3 * (Date.now() - began));
     this.surroundings.restore();
     return judge(answer, names);
   }
 
-  async ask(file, names, patience) {
-    const answer = await this.runner.run(file, names, patience);
-    if (!answer || answer.isSpoilt || isAnythingListening()) await this.endRunner();
+  async ask(file, names, trial) {
+    const answer = await this.runner.run(file, names, trial === WITHOUT_MUTANT ? null : this.patience);
+    if (!answer || answer.isShortOfMemory) await this.endRunner();
+    else if (answer.isStillBusy || isAnythingListening()) this.leftRunningBy = trial;
     return answer;
   }
 
@@ -126,16 +132,16 @@ class Trials {
     if (!ready || ready.refusal) throw new NeedsFreshStart(ready ? ready.refusal : "the runner has ended");
     this.testFiles = new Set(ready.testFiles);
     this.sharesProcess = ready.sharesProcess;
-    this.surroundings.allowFor(ready.caches);
+    this.surroundings.takeStock(ready.caches);
   }
 
   async endRunner() {
     if (this.runner) await this.runner.end();
     this.runner = null;
-    this.isWarm = false;
+    this.leftRunningBy = null;
   }
 
-  addResult({ position, passed }, noticed) {
+  addResult({ mutant: { position }, passed }, noticed) {
     fs.appendFileSync(path.join(this.folder, "batch.results"), `${JSON.stringify({ position, noticed, passed })}\n`);
   }
 }
