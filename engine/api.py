@@ -218,7 +218,7 @@ class Client:
         from engine.present.commit import message
 
         loaded = self.load(run)
-        if loaded.reviewed:
+        if _only_judges(loaded):
             raise InputError(
                 f"Run {loaded.id} is a review, and has changed nothing. "
                 f"To mend what it found: engine review --run {loaded.id} --fix"
@@ -322,7 +322,7 @@ class Client:
             )
 
         resumed = self._steer(loaded.but(options=options), act)
-        if dismiss and loaded.reviewed:
+        if dismiss and _only_judges(loaded):
             self.dismiss(loaded.id, *dismiss)
         return resumed
 
@@ -365,7 +365,7 @@ class Client:
 
     def load(self, run: str) -> Run:
         loaded = self.store.load(self.store.resolve(run))
-        if not loaded.reviewed:
+        if not _only_judges(loaded):
             return loaded
         from engine.review.dismissals import with_present_dismissals
 
@@ -450,6 +450,12 @@ class Client:
         queue = keys.new_queue()
         self._log_start = pools.start(self.settings, queue, min(runs, MOST_WORKERS), self._env)
         return queue
+
+
+def _only_judges(run: Run) -> bool:
+    from engine.core.kinds import KINDS
+
+    return KINDS[run.task.kind].only_judges
 
 
 def _with_environment(

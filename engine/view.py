@@ -10,7 +10,7 @@ from engine.core.probe.ledger import Finding, Ledger, ResumePacket
 from engine.core.run import ReusedResults, Run, RunStatus
 from engine.core.task import KindName, Requirement
 from engine.research.report import report_text
-from engine.review.outcome import Review, open_findings, review_of
+from engine.review.outcome import Review, review_of
 
 
 class PlanView(Plan):
@@ -68,9 +68,7 @@ class RunView(Frozen):
             resume_packet=run.block.packet if run.block else None,
             plans=tuple(_plan_view(run, plan) for plan in run.plans),
             ledgers=run.ledgers,
-            open_issues=tuple(
-                open_findings(run) if run.reviewed else (issue.finding for issue in run.issues)
-            ),
+            open_issues=tuple(run.open_findings),
             watchlist=run.watchlist,
             proof=run.proof,
             report=report_text(run),

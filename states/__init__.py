@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from importlib import import_module
+from typing import Any
 
 from engine.core.advance import Outcome, advance, halt
 from engine.core.kind import require
@@ -16,9 +17,9 @@ __all__ = ["Services", "steps_of", "take_step"]
 _FOLDERS: dict[KindName, str] = {"code": "code", "research": "research", "review": "branch_review"}
 
 
-def steps_of(kind: KindName) -> dict[State, Step]:
+def steps_of(kind: KindName) -> dict[State, Step[Any]]:
     """Imported on first use, so that a run does not wait for the libraries of other kinds."""
-    steps: dict[State, Step] = import_module(f"states.{_FOLDERS[kind]}").STEPS
+    steps: dict[State, Step[Any]] = import_module(f"states.{_FOLDERS[kind]}").STEPS
     return steps
 
 

@@ -19,7 +19,7 @@ def conventions(tools: Tools, role: chat.Role) -> str:
     if workspace is None:
         return ""
     files = {posixpath.dirname(path) for path in workspace.files(BASE) if path.endswith(NAMES)}
-    at_work = (*run.plan.files, *workspace.changed(BASE, run.pointer.snapshot)) if run.plans else ()
+    at_work = (*run.planned_files, *workspace.changed(BASE, run.pointer.snapshot))
     room, shown, others = tools.room(role, 0.1, 4000), {}, []
     for folder in sorted(files, key=lambda folder: (len(folder.split("/")), folder)):
         paths = (posixpath.join(folder, name) for name in NAMES)

@@ -17,7 +17,7 @@ from engine.llm.replies import UnusableReply, parse, spent_on_reasoning
 from engine.llm.shapes import sketch
 from states.conventions import conventions
 from states.prompts import opening, render
-from states.tools import Tools
+from states.tools import Run_co, Tools
 
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T")
@@ -25,7 +25,7 @@ T = TypeVar("T")
 MOST_TOKENS = 12_000
 """For what the calls of one reply give."""
 
-Tool = Callable[["Conversation[Any]", Sequence[Any], int], str]
+Tool = Callable[["Conversation[Any, Any]", Sequence[Any], int], str]
 """Carries out consecutive calls of its own, and says within so many tokens what they gave."""
 
 
@@ -52,8 +52,10 @@ class Refused(Exception):
     """A tool did not carry out a call. The message is for the model."""
 
 
-class Conversation(Generic[R]):
-    def __init__(self, tools: Tools, role: Role[R], snapshot: SnapshotId = BASE, **variables: object) -> None:
+class Conversation(Generic[R, Run_co]):
+    def __init__(
+        self, tools: Tools[Run_co], role: Role[R], snapshot: SnapshotId = BASE, **variables: object
+    ) -> None:
         self.tools, self.role = tools, role
         self.snapshot = snapshot
         """What the role's tools work on. One that writes moves it on."""

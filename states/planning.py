@@ -5,25 +5,25 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from engine.core.code.plan import Origin, Plan, Unit
+from engine.core.planning.run import PlannedRun
 from engine.core.probe.claim import PLAN_PATH
-from engine.core.probe.closure import carried_out
 from engine.core.probe.ledger import Finding
-from engine.core.run import Run
 from engine.llm.replies import UnusableReply
 
 
-def next_origin(run: Run) -> Origin:
+def next_origin(run: PlannedRun) -> Origin:
     if not run.plans:
         return "draft"
     return "rollback" if run.plan.plan_version in run.rejected else "revision"
 
 
-def unanswered(run: Run) -> list[Finding]:
-    return [issue.finding for issue in run.issues if not carried_out(run, issue)]
-
-
 def next_version(
-    run: Run, origin: Origin, approach: str, assumptions: Sequence[str], units: Sequence[Unit], **more: object
+    run: PlannedRun,
+    origin: Origin,
+    approach: str,
+    assumptions: Sequence[str],
+    units: Sequence[Unit],
+    **more: object,
 ) -> Plan:
     """The units have no ids yet. Raises `UnusableReply` for a slip in the draft."""
     previous = run.plan.plan_version if run.plans else None
@@ -32,7 +32,7 @@ def next_version(
         parent_plan_version=run.plan.parent_plan_version if origin == "rollback" else previous,
         replaces=previous if origin == "rollback" else None,
         origin=origin,
-        caused_by=tuple(issue.id for issue in unanswered(run)),
+        caused_by=tuple(issue.id for issue in run.outstanding),
         approach=approach,
         assumptions=tuple(assumptions),
         units=_numbered(run, origin, units),
@@ -42,7 +42,7 @@ def next_version(
     return plan
 
 
-def _numbered(run: Run, origin: Origin, drafted: Sequence[Unit]) -> tuple[Unit, ...]:
+def _numbered(run: PlannedRun, origin: Origin, drafted: Sequence[Unit]) -> tuple[Unit, ...]:
     """The finished units, then the drafted ones. A unit that stays the same keeps its id."""
     drafted = [
         unit.but(requirements=[name.strip().upper() for name in unit.requirements]) for unit in drafted
@@ -52,14 +52,14 @@ def _numbered(run: Run, origin: Origin, drafted: Sequence[Unit]) -> tuple[Unit, 
     for unit in drafted:
         if not any(map(unit.same_work, units)):
             units.append(unit.but(id=next((old.id for old in known if old.same_work(unit)), "")))
-    taken = {unit.id for unit in units} | run.research.searched
+    taken = {unit.id for unit in units} | run.spent_unit_ids
     replaced = next((unit.id for unit in run.units_left if unit.id not in taken), None)
     prefix = f"{replaced or run.unit.id}." if origin == "split" else "U"
     fresh: Iterator[str] = (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
     return tuple(unit if unit.id else unit.but(id=next(fresh)) for unit in units)
 
 
-def _check(run: Run, plan: Plan) -> None:
+def _check(run: PlannedRun, plan: Plan) -> None:
     """Slips of the pen are cheaper to send straight back than to put through the plan gate."""
     ids = [requirement.id for requirement in run.requirements]
     for unit in plan.units:
@@ -75,7 +75,7 @@ def _check(run: Run, plan: Plan) -> None:
         )
 
 
-def without_rejected_text(run: Run, finding: Finding) -> Finding:
+def without_rejected_text(run: PlannedRun, finding: Finding) -> Finding:
     """A critic may repeat a plan's words, and a rejected plan's would steer the next one back to it."""
     plans = [plan for plan in run.plans if plan.plan_version in run.rejected]
     if not plans:

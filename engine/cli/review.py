@@ -137,9 +137,9 @@ def review(
 
 
 def _take_up(client: "engine.Client", name: str) -> str:
-    run = client.load(name)
-    if not run.reviewed:
-        raise InputError(f"Run {run.id} is not a review. `engine show {run.id}` describes it.")
+    from engine.review.outcome import as_review
+
+    run = as_review(client.load(name))
     if run.live:
         client.resume(run.id)
     return run.id

@@ -125,7 +125,7 @@ def _history(dossier: Dossier) -> Iterator[Row]:
     for issue in dossier.issues:
         if (fate := dossier.fate(issue)) != "open":
             yield Row("  issue", f"{issue.id}: {issue.claim} ({fate})", "warn")
-    for index, check in enumerate(run.verification.checks if run.verification else ()):
+    for index, check in enumerate(dossier.verification.checks if dossier.verification else ()):
         yield Row("" if index else "checks", f"{words.checked(check)}: {check.result.command}")
 
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine.core.credentials import hide
-from engine.core.events import Blocked, Decided, Ended, Event, LedgerRecorded, Moved, PlanDrafted, Steered
+from engine.core.events import Blocked, Decided, Ended, Event, LedgerRecorded, Moved, Steered
 from engine.core.fold import fold
 from engine.core.kind import require
 from engine.core.kinds import KINDS
 from engine.core.machine import BLOCKED, FINAL, IMPOSED, Edge, State, Trigger
-from engine.core.probe.closure import carried_out
 from engine.core.probe.ledger import Action, NextAction, ResumePacket, Status
 from engine.core.run import Run
 from engine.errors import Halt, IllegalMove
@@ -78,9 +77,6 @@ def _admit(run: Run, event: Event) -> None:
     match event:
         case Moved():
             raise IllegalMove("only the table moves a run")
-        case PlanDrafted(plan=plan):
-            require(plan.plan_version == len(run.plans) + 1, "plan versions are only added")
-            require(plan.parent_plan_version not in run.rejected, "a rejected plan is never a parent")
         case LedgerRecorded(ledger=ledger):
             read_before = ledger.reuse and ledger.reuse.files and not ledger.shown
             nothing_to_settle = ledger.gathered and not run.ledgers[-1].unsettled
@@ -98,19 +94,16 @@ def _admit(run: Run, event: Event) -> None:
 
 
 def _admit_decision(run: Run, event: Decided) -> None:
-    done = {issue.finding.id for issue in run.issues if carried_out(run, issue)}
+    done = {issue.finding.id for issue in run.issues if run.has_carried_out(issue)}
     require(done.issuperset(event.closed), "an issue closes only when its action was carried out")
     require(event.packet.return_to == run.pointer, "a packet returns to the frozen task pointer")
     if event.decision is Trigger.PASS:
-        approved = not run.options.approve or run.approved_version == run.plan.plan_version
-        require(approved, "a plan that is to be approved waits for the user")
         # A repair or a failing check is carried out by the very work that a pass leads to.
         waiting = {issue.finding.action for issue in run.issues if issue.finding.id not in done}
         require(waiting <= {Action.REPAIR, Action.PASS_CHECK}, "there is no pass over an issue")
     if event.decision in (Trigger.REPAIR, Trigger.PATCH_PLAN, Trigger.SPLIT):
         proved = any(issue.finding.id not in done for issue in run.issues)
-        forced = run.work.stuck or bool(run.plan.uncovered(run.requirements))
-        require(proved or forced, "nothing changes on a suspicion")
+        require(proved or run.must_replan, "nothing changes on a suspicion")
 
 
 def _may_take(run: Run, edge: Edge) -> None:

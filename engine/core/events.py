@@ -57,8 +57,6 @@ class Submitted(Frozen):
     """For a review of a change that was taken from git."""
     previous_review: PreviousReview | None = None
     """The review of the same branch that this one goes on from."""
-    dismissed_before: tuple[str, ...] = ()
-    """What earlier releases stored in place of `dismissals`: the ids alone."""
     dismissals: tuple[Dismissal, ...] = ()
     """For a review, the findings that are not to be raised again."""
     mends: str | None = None

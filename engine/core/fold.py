@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 from engine.core import events as e
 from engine.core.chat import Usage
-from engine.core.dismissal import Dismissal
 from engine.core.kinds import KINDS
 from engine.core.machine import BLOCKED, Trigger
 from engine.core.probe.ledger import Gate, Issue, Status
 from engine.core.research.events import LookedUp
-from engine.core.run import Progress, Run, Spent, Work
+from engine.core.run import Run, Spent
 from engine.core.task import Requirement
 from engine.errors import IllegalMove
 
@@ -27,25 +26,8 @@ _GATE_AFTER = {
 
 
 def start(event: e.Submitted) -> Run:
-    return Run(
-        id=event.run_id,
-        task=event.task,
-        base=event.base,
-        options=event.options,
-        user_plan=event.user_plan,
-        head=event.head,
-        requirements=event.task.numbered_requirements(),
-        reviewed=event.reviewed,
-        previous_review=event.previous_review,
-        dismissals=(*event.dismissals, *(Dismissal(id=name, shared=True) for name in event.dismissed_before)),
-        mends=event.mends,
-        to_become_tests=event.to_become_tests,
-        earlier=event.earlier,
-        from_defaults=event.from_defaults,
-        verify_guessed=event.verify_guessed,
-        guesses=event.guesses,
-        progress=Progress(reproductions=event.earlier.duties if event.earlier else ()),
-    )
+    run: Run = KINDS[event.task.kind].start(event)
+    return run
 
 
 def fold(run: Run, events: Iterable[e.Event]) -> Run:
@@ -69,7 +51,7 @@ def _changes(run: Run, event: e.Event) -> Changes:
         case LookedUp():
             return _recorded(run, event, event.seconds)
         case e.PlanDrafted():
-            return _plan_drafted(run, event)
+            return dict(plans=(*run.plans, event.plan))
         case e.LedgerRecorded(ledger=ledger):
             raised = (Issue(finding=f, pointer=ledger.pointer) for f in ledger.with_status(Status.ISSUE))
             return dict(ledgers=(*run.ledgers, ledger), issues=(*run.issues, *raised))
@@ -120,45 +102,13 @@ def _model_replied(run: Run, event: e.ModelReplied) -> Changes:
     )
 
 
-def _plan_drafted(run: Run, event: e.PlanDrafted) -> Changes:
-    plan = event.plan
-    finished = tuple(unit for unit in plan.units if any(map(unit.same_work, run.progress.finished)))
-    if len(finished) == len(plan.units):
-        finished = finished[:-1]  # Some unit has to run `verify` and meet the handoff gate.
-    progress = run.progress.but(finished=finished)
-    split = set(run.split_units)
-    if plan.origin == "split":
-        split |= {unit.id for unit in plan.units} - {unit.id for unit in run.plan.units}
-    return dict(
-        plans=(*run.plans, plan),
-        progress=progress,
-        progress_at={**run.progress_at, plan.plan_version: progress},
-        split_units=frozenset(split),
-        snapshot=event.carried or plan.snapshot,
-        work=Work(),
-        spent=run.spent.but(plan_versions=run.spent.plan_versions + 1),
-    )
-
-
 def _decided(run: Run, event: e.Decided) -> Changes:
-    version = run.plan.plan_version
-    changes: Changes = dict(
+    return dict(
         decision=event,
         issues=tuple(issue for issue in run.issues if issue.finding.id not in event.closed),
         ledgers=(*run.ledgers[:-1], run.ledgers[-1].but(resume_packet=event.packet)),
+        rejected=run.rejected | {run.plan.plan_version} if event.rollback else run.rejected,
     )
-    if event.rollback:
-        progress = run.progress_at[version]
-        changes.update(
-            rejected=run.rejected | {version},
-            progress=progress,
-            snapshot=progress.snapshot,
-            split_units=frozenset(),
-            work=Work(),
-        )
-    elif event.decision is Trigger.PASS and run.gate is Gate.PLAN:
-        changes["passed_version"] = version
-    return changes
 
 
 def _with_answers(run: Run, texts: Iterable[str]) -> tuple[Requirement, ...]:
@@ -175,9 +125,6 @@ def _resumed(run: Run, event: e.Resumed) -> Changes:
         task=task,
         options=event.options or run.options,
         requirements=_with_answers(run, filter(None, [event.answer])),
-        approved_version=run.plan.plan_version
-        if run.awaits_approval and not event.answer
-        else run.approved_version,
         reason="",
         spent=Spent(),
         resumed=True,

@@ -57,7 +57,6 @@ class Edge(NamedTuple):
     target: State
 
 
-INITIAL = State.PLAN_DRAFT
 BLOCKED = State.ASK_OR_REPORT_WITH_EVIDENCE
 FINAL = frozenset({State.DONE, State.CANCELLED, State.FAILED})
 

@@ -1,25 +1,20 @@
 """A run: the fold of its events."""
 
-from typing import Literal
+from typing import Literal, Self, TypeVar
 
 from engine.causes import Cause
 from engine.core.chat import Role, Usage
-from engine.core.code.plan import ContextPack, Plan, Unit
+from engine.core.code.plan import Plan
 from engine.core.code.proof import Proof, RequirementProof
-from engine.core.code.verification import Verification
-from engine.core.dismissal import Dismissal
+from engine.core.code.scope import out_of_scope
 from engine.core.earlier import Earlier
-from engine.core.events import Blocked, CommandsRan, Decided, Options, Recorded
+from engine.core.events import Blocked, CommandsRan, Decided, Options, Recorded, Submitted
 from engine.core.frozen import Frozen
 from engine.core.guesses import Guesses
-from engine.core.machine import BLOCKED, FINAL, INITIAL, State
-from engine.core.previous_review import PreviousReview
-from engine.core.probe.claim import Claim
+from engine.core.machine import BLOCKED, FINAL, State
 from engine.core.probe.ledger import Action, Finding, Gate, Issue, Ledger, Status, TaskPointer
 from engine.core.proof.faults import Fault
-from engine.core.research.findings import Research
-from engine.core.reviewed import Reviewed
-from engine.core.snapshot import BASE, Base, CommandResult, SnapshotId
+from engine.core.snapshot import BASE, Base, SnapshotId
 from engine.core.task import Requirement, Task
 
 RunStatus = Literal["queued", "running", "blocked", "done", "failed", "cancelled"]
@@ -30,37 +25,6 @@ _RESTING: dict[State, RunStatus] = {
     State.FAILED: "failed",
     State.CANCELLED: "cancelled",
 }
-
-
-class Progress(Frozen):
-    """The work that has passed a handoff gate."""
-
-    snapshot: SnapshotId = BASE
-    finished: tuple[Unit, ...] = ()
-    handed_off: tuple[tuple[Unit, SnapshotId], ...] = ()
-    """Each unit with the snapshot that it left, in order, whatever later plans made of it."""
-    reproductions: tuple[str, ...] = ()
-    """Commands that once showed a defect, and must keep passing."""
-
-
-class Work(Frozen):
-    """The unit in hand."""
-
-    pack: ContextPack | None = None
-    attempts: int = 0
-    repairs: int = 0
-    turns: int = 0
-    finished: bool = False
-    """The executor offers the snapshot for verification as it is."""
-    note: str = ""
-    pending: SnapshotId | None = None
-    objected: SnapshotId | None = None
-    """Pending changes that the write gate sent back, for the executor to mend."""
-    repair_from: SnapshotId | None = None
-    """Where the ratchet returns to if the repair under way is not kept."""
-    failed: Verification | None = None
-    obstacle: Claim | None = None
-    stuck: bool = False
 
 
 class ReusedResults(Frozen):
@@ -90,20 +54,14 @@ class Spent(Frozen):
 
 
 class Run(Frozen):
+    """What every run has. `CodeRun`, `ReviewRun` and `ResearchRun` each add the state of their own kind."""
+
     id: str
     task: Task
     base: Base | None
     options: Options
-    user_plan: str | None
-    head: SnapshotId
     requirements: tuple[Requirement, ...]
-    reviewed: Reviewed | None = None
-    previous_review: PreviousReview | None = None
-    dismissals: tuple[Dismissal, ...] = ()
-    """For a review, the findings that are not to be raised again."""
-    mends: str | None = None
-    to_become_tests: tuple[str, ...] = ()
-    """The reviewed change's reproductions, which are in `verify`. The project is to get a test for each."""
+    user_plan: str | None = None
     earlier: Earlier | None = None
     from_defaults: tuple[str, ...] = ()
     verify_guessed: bool = False
@@ -111,38 +69,19 @@ class Run(Frozen):
 
     seq: int = 1
     """How many events have been folded."""
-    state: State = INITIAL
+    state: State
     reason: str = ""
     block: Blocked | None = None
+    steering: tuple[str, ...] = ()
+    """What the user has said to the live run, and no plan has been asked to take in yet."""
     journal: dict[str, Recorded] = {}  # noqa: RUF012
-
     tested: dict[str, CommandsRan] = {}  # noqa: RUF012
     """The journal's test runs, from every step."""
 
-    baseline: tuple[CommandResult, ...] | None = None
     plans: tuple[Plan, ...] = ()
+    """Every version that the log holds. A review drafts none."""
     rejected: frozenset[int] = frozenset()
-    approved_version: int | None = None
-    steering: tuple[str, ...] = ()
-    """What the user has said to the live run, and no plan has been asked to take in yet."""
-    passed_version: int | None = None
-    progress: Progress = Progress()
-    progress_at: dict[int, Progress] = {}  # noqa: RUF012
-    """The progress when each plan version was drafted."""
-    split_units: frozenset[str] = frozenset()
     snapshot: SnapshotId = BASE
-    work: Work = Work()
-    verification: Verification | None = None
-
-    witnesses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
-    """As the executor last named them."""
-    asked: frozenset[str] = frozenset()
-    """The questions that the planner has put to the user."""
-    replaced_checks: frozenset[str] = frozenset()
-    """Commands that the user has taken out of `verify`. A unit no longer needs them either."""
-    waived: frozenset[str] = frozenset()
-    research: Research = Research()
-
     gate: Gate = Gate.PLAN
     ledgers: tuple[Ledger, ...] = ()
     issues: tuple[Issue, ...] = ()
@@ -156,6 +95,23 @@ class Run(Frozen):
     spent: Spent = Spent()
     """What has been used of the present allowance. A resume starts it again."""
     resumed: bool = False
+
+    @classmethod
+    def submitted(cls, event: Submitted, **own: object) -> Self:
+        """The run before its first step. `own` has its first state, and the fields of its kind."""
+        common = {
+            "id": event.run_id,
+            "task": event.task,
+            "base": event.base,
+            "options": event.options,
+            "requirements": event.task.numbered_requirements(),
+            "user_plan": event.user_plan,
+            "earlier": event.earlier,
+            "from_defaults": event.from_defaults,
+            "verify_guessed": event.verify_guessed,
+            "guesses": event.guesses,
+        }
+        return cls.model_validate(common | own)
 
     @property
     def status(self) -> RunStatus:
@@ -171,54 +127,21 @@ class Run(Frozen):
         return self.plans[-1]
 
     @property
-    def units_left(self) -> tuple[Unit, ...]:
-        if not self.plans or self.plan.plan_version in self.rejected:
-            return ()
-        return tuple(unit for unit in self.plan.units if unit not in self.progress.finished)
-
-    @property
-    def unit(self) -> Unit:
-        return self.units_left[0]
-
-    @property
-    def on_last_unit(self) -> bool:
-        return len(self.units_left) == 1
-
-    @property
-    def pointer(self) -> TaskPointer:
-        unit = self.unit if self.units_left else None
-        return TaskPointer(
-            requirements=tuple(requirement.id for requirement in self.requirements),
-            plan_version=self.plan.plan_version if self.plans else None,
-            unit=unit.id if unit else None,
-            snapshot=self.work.pending or self.snapshot,
-            sources_read=self.plan.sources_read if self.plans else (),
-            write_scope=unit.files if unit else (),
-        )
+    def awaits_approval(self) -> bool:
+        return bool(self.block and self.block.cause == Cause.APPROVAL.name.lower())
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for ledger in self.ledgers for finding in ledger.findings)
 
     @property
-    def awaits_approval(self) -> bool:
-        return bool(self.block and self.block.cause == Cause.APPROVAL.name.lower())
+    def outstanding(self) -> list[Finding]:
+        """The open issues whose action has not been carried out yet."""
+        return [issue.finding for issue in self.issues if not self.has_carried_out(issue)]
 
     @property
     def dismissed_faults(self) -> tuple[Fault, ...]:
         return tuple(each.fault for each in self.findings if each.fault and each.id in self.dismissed)
-
-    @property
-    def proof(self) -> Proof | None:
-        """Of the snapshot in hand."""
-        seen = self.verification
-        return seen.proof if seen and seen.snapshot == self.snapshot else None
-
-    @property
-    def only_unproved(self) -> tuple[RequirementProof, ...]:
-        """The requirements that lack proof, if nothing else stands in the way of the unit in hand."""
-        failed = self.work.failed
-        return failed.proof.unproved if failed and failed.proof and not self.work.repair_from else ()
 
     @property
     def settled(self) -> tuple[Finding, ...]:
@@ -228,16 +151,6 @@ class Run(Frozen):
             for finding in self.findings
             if finding.id in self.dismissed
             or (finding.status is Status.FALSE_ALARM and finding.mark == "issue")
-        )
-
-    @property
-    def repairs_due(self) -> tuple[Finding, ...]:
-        """The open reproduced issues that the unit in hand must mend."""
-        return tuple(
-            issue.finding
-            for issue in self.issues
-            if issue.finding.action is Action.REPAIR
-            and (self.on_last_unit or issue.pointer.unit == self.pointer.unit)
         )
 
     @property
@@ -256,3 +169,68 @@ class Run(Frozen):
     @property
     def total_usage(self) -> Usage:
         return sum(self.usage.values(), Usage())
+
+    # Code that serves every kind asks the following, and each kind overrides what it answers differently.
+
+    @property
+    def pointer(self) -> TaskPointer:
+        return TaskPointer(
+            requirements=tuple(requirement.id for requirement in self.requirements),
+            plan_version=None,
+            unit=None,
+            snapshot=self.snapshot,
+            sources_read=(),
+            write_scope=self.task.write_scope,
+        )
+
+    @property
+    def planned_files(self) -> tuple[str, ...]:
+        """The paths and globs that the work may write, as far as that is known yet."""
+        return self.task.write_scope
+
+    @property
+    def must_replan(self) -> bool:
+        """Whether the plan has to change even if no issue was confirmed."""
+        return False
+
+    @property
+    def proof(self) -> Proof | None:
+        """What the tests have shown about the snapshot in hand."""
+        return None
+
+    @property
+    def only_unproved(self) -> tuple[RequirementProof, ...]:
+        """The requirements that lack proof, if nothing else stands in the way of the work."""
+        return ()
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        """The confirmed findings that the user is shown as open."""
+        return [issue.finding for issue in self.issues]
+
+    @property
+    def open_points(self) -> list[str]:
+        """The ids of what stands in the way besides the issues. The user may dismiss these too."""
+        return []
+
+    def is_dismissed(self, finding: Finding) -> bool:
+        return finding.id in self.dismissed
+
+    def has_carried_out(self, issue: Issue) -> bool:
+        """The closure gate: an issue stays open until the action that it is bound to has been carried out."""
+        finding = issue.finding
+        if finding.action is Action.ASK_USER:
+            return len(self.requirements) > len(issue.pointer.requirements)
+        return finding.action in (Action.REVISE, Action.SPLIT) and self._has_come_into_scope(finding)
+
+    def why_out_of_scope(self, path: str) -> str | None:
+        return out_of_scope(self.task, path)
+
+    def _has_come_into_scope(self, finding: Finding) -> bool:
+        """Whether the user has since allowed the path that the scope detector objected to."""
+        if finding.basis != "detector" or not self.resumed or not (path := finding.evidence.path):
+            return False
+        return not self.why_out_of_scope(path)
+
+
+AnyRun = TypeVar("AnyRun", bound=Run)

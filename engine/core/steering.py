@@ -51,8 +51,7 @@ def resume(
     for glob in write_scope:
         if slip := slip_in(glob):
             raise InputError(f"The write scope {glob!r} {slip}")
-    open_ids = [issue.finding.id for issue in run.issues]
-    open_ids += [point.id for point in run.research.open_points if point.id not in run.dismissed]
+    open_ids = [*(issue.finding.id for issue in run.issues), *run.open_points]
     if unknown := [name for name in dismiss if name not in open_ids]:
         raise InputError(f"{unknown[0]} is not an open issue. Open: {', '.join(open_ids) or 'none'}.")
     ids = [requirement.id for requirement in run.requirements]

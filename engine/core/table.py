@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic
 
 from engine.core.events import Decided, Event, LedgerRecorded, PlanDrafted
 from engine.core.machine import BLOCKED, IMPOSED, Edge, State, Trigger
-from engine.core.run import Run
+from engine.core.run import AnyRun, Run
 from engine.errors import IllegalMove
 
 if TYPE_CHECKING:
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Step:
-    """What guards read. It is also the machine's model, so that one machine serves every run."""
+class Move(Generic[AnyRun]):
+    """A move that is being chosen, as guards read it. It is also the model of the one shared machine."""
 
-    run: Run
+    run: AnyRun
     """With the step's events folded in."""
     events: Sequence[Event]
     imposed: Trigger | None
@@ -26,7 +26,7 @@ class Step:
     taken: Edge | None = None
 
 
-Guard = Callable[[Step], object]
+Guard = Callable[[Move[Any]], object]
 Row = tuple[State, Trigger, State, Guard]
 
 
@@ -34,12 +34,12 @@ def recorded(kind: type[Event]) -> Guard:
     return lambda step: any(isinstance(event, kind) for event in step.events)
 
 
-def otherwise(_: Step) -> bool:
+def otherwise(_: Move[Run]) -> bool:
     return True
 
 
 def on_decision(choice: Trigger, target: State) -> Row:
-    def chosen(step: Step) -> bool:
+    def chosen(step: Move[Run]) -> bool:
         return any(isinstance(event, Decided) and event.decision is choice for event in step.events)
 
     return State.PROBE_DECISION, choice, target, chosen
@@ -64,6 +64,8 @@ class Table:
         """Of a state's rows, the first whose guard holds is taken. If none does, the run stays."""
         self._guards = {Edge(*row[:3]): row[3] for row in (*rows, *_from_any_state(rows))}
         self.edges = tuple(self._guards)
+        self.initial = self.edges[0].source
+        """Where a diagram of the table begins."""
 
     @property
     def steerable(self) -> bool:
@@ -74,7 +76,7 @@ class Table:
 
     def move(self, run: Run, events: Sequence[Event], imposed: Trigger | None = None) -> Edge | None:
         """The edge that a step's events lead along. They are already folded into `run`."""
-        step = Step(run, events, imposed, run.state)
+        step = Move(run, events, imposed, run.state)
         (event,) = self.machine.events.values()
         if run.state.name in event.transitions:
             event.trigger(step)

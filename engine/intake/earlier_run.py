@@ -1,20 +1,23 @@
 """A run that goes on from a finished one: a follow-up, or the mending of what a review found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import Any
 
+from engine.core.code.run import CodeRun
 from engine.core.earlier import Earlier, Request
 from engine.core.events import Submitted
 from engine.core.kinds import KINDS
 from engine.core.ports import Blobs
+from engine.core.research.run import ResearchRun
 from engine.core.run import Run
 from engine.core.service import joined
-from engine.core.task import Task
+from engine.core.task import KindName, Task
 from engine.delivery.lineage import base_after
 from engine.errors import InputError
 from engine.intake.submission import Intake
 from engine.research import citations
-from engine.review.fixing import fixing_task, reviewed_tree
+from engine.review.fixing import fixing_task, reviewed_tree, to_be_mended
 from engine.snapshots.base import open_base
 from engine.snapshots.snapshot import Snapshot
 
@@ -29,7 +32,9 @@ def from_result_of(earlier: Run, asked: Task) -> Intake:
     return Intake(_follow_up_task(earlier, asked), on_the_result, earlier=what_stands(earlier))
 
 
-def from_problems_of(review: Run) -> Intake:
+def from_problems_of(run: Run) -> Intake:
+    review = to_be_mended(run)
+
     def on_the_change(event: Submitted, home: Path, blobs: Blobs) -> Submitted:
         reproductions = [command for command in event.task.verify if command not in review.task.verify]
         base = reviewed_tree(review, home, blobs)
@@ -69,18 +74,30 @@ def _follow_up_task(earlier: Run, asked: Task) -> Task:
 
 
 def what_stands(earlier: Run) -> Earlier:
-    goal, waived = earlier.task.goal, earlier.waived
+    return _WHAT_STANDS[earlier.task.kind](earlier)
+
+
+def _after_code(earlier: CodeRun) -> Earlier:
+    obligations = (each for each in earlier.plan.obligations if each.requirement not in earlier.waived)
+    examples = [each.example for each in obligations if each.example]
+    duties = _union(earlier.progress.reproductions, examples)
+    return Earlier(requests=_requests(earlier, earlier.waived), duties=duties)
+
+
+def _after_research(earlier: ResearchRun) -> Earlier:
+    report = earlier.research.report  # Its citations would be taken for those of the new run.
+    text = citations.without(f"# {report.title}\n\n{report.body}") if report else None
+    return Earlier(requests=_requests(earlier), report=text)
+
+
+_WHAT_STANDS: dict[KindName, Callable[[Any], Earlier]] = {"code": _after_code, "research": _after_research}
+
+
+def _requests(earlier: Run, waived: Collection[str] = ()) -> tuple[Request, ...]:
+    goal = earlier.task.goal
     requirements = [each.text for each in earlier.requirements if each.id not in waived and each.text != goal]
     request = Request(run_id=earlier.id, goal=goal, requirements=tuple(requirements))
-    examples = [
-        each.example for each in earlier.plan.obligations if each.example and each.requirement not in waived
-    ]
-    report = earlier.research.report  # Its citations would be taken for those of the new run.
-    return Earlier(
-        requests=(*(earlier.earlier.requests if earlier.earlier else ()), request),
-        duties=_union(earlier.progress.reproductions, examples),
-        report=citations.without(f"# {report.title}\n\n{report.body}") if report else None,
-    )
+    return (*(earlier.earlier.requests if earlier.earlier else ()), request)
 
 
 def _union(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from engine.core.run import Run
-from engine.core.task import DEFAULTS_FILE
 from engine.present import guesses
+from engine.present.kinds import VIEWS
 from engine.present.text import Row
 
 _COMMANDS = {"verify": "verify", "setup": "setup, which runs with the network", "build": "build"}
@@ -14,8 +14,7 @@ def rows(run: Run) -> Iterator[Row]:
     task = run.task
     yield from guesses.rows(run)
     if run.from_defaults:
-        place = f"{DEFAULTS_FILE} on {run.reviewed.base}" if run.reviewed else DEFAULTS_FILE
-        place = (run.reviewed and run.reviewed.config) or place
+        place = VIEWS[task.kind].defaults_file(run)
         yield Row("defaults", f"From {place}: {', '.join(run.from_defaults)}")
     if run.earlier:
         yield Row("after", f"Goes on from run {run.earlier.requests[-1].run_id}, with its settings.")

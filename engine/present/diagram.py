@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from engine.core.kinds import KINDS
-from engine.core.machine import BLOCKED, INITIAL, Edge, State, Trigger
+from engine.core.machine import BLOCKED, Edge, State, Trigger
 from engine.core.task import KindName
 from engine.present.kinds import VIEWS
 
@@ -76,13 +76,13 @@ def diagram(kind: KindName, path: Counter[Edge]) -> Diagram:
     arrows = [
         _arrow(*ends, names, centres, two_way=ends[::-1] in triggers) for ends, names in triggers.items()
     ]
-    boxes = [_box(state, centre, path) for state, centre in centres.items()]
+    boxes = [_box(state, centre, path, KINDS[kind].table.initial) for state, centre in centres.items()]
     right, bottom = (max(centre[axis] for centre in centres.values()) for axis in (0, 1))
     return Diagram(right + WIDTH / 2 + _PAD, bottom + HEIGHT / 2 + _PAD + 6, boxes, arrows)
 
 
-def _box(state: State, centre: Point, path: Counter[Edge]) -> Box:
-    visits = sum(times for edge, times in path.items() if edge.target is state) + (state is INITIAL)
+def _box(state: State, centre: Point, path: Counter[Edge], initial: State) -> Box:
+    visits = sum(times for edge, times in path.items() if edge.target is state) + (state is initial)
     left = [_ANYWHERE[e.trigger] for e in path if e.source is state and e.trigger in _ANYWHERE]
     note = f"{', '.join(left)} here" if left and state is not BLOCKED else ""
     return Box(state, centre, textwrap.wrap(state.replace("_", " "), 15), visits, note)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from engine.api import Client
 from engine.core.code.diffs import FileDiff
 from engine.core.code.verification import Verification
-from engine.core.events import Decided, Ended, LedgerRecorded, Moved, Submitted, Verified
+from engine.core.events import Baselined, Decided, Ended, LedgerRecorded, Moved, Resumed, Submitted, Verified
 from engine.core.fold import fold, start
 from engine.core.kinds import KINDS
 from engine.core.machine import BLOCKED, Edge, Trigger
@@ -18,12 +18,14 @@ from engine.core.probe.ledger import Action, Finding, Ledger, Status
 from engine.core.probe.quotes import find_quote
 from engine.core.run import Run
 from engine.core.snapshot import BASE, CommandResult
+from engine.core.tested import TestedRun
 from engine.errors import EngineError, Halt, InputError
 from engine.present import advice, words
 from engine.present.excerpt import Excerpt, SourceLine, around
+from engine.present.text import NextStep
 from engine.research.report import report_text
 from engine.review.dismissals import with_present_dismissals
-from engine.review.outcome import Review, is_dismissed, review_of
+from engine.review.outcome import Review, review_of
 
 if TYPE_CHECKING:
     from engine.store.log import Entry
@@ -89,7 +91,7 @@ class Dossier:
         return self.run.live and bool(KINDS[self.run.task.kind].table.steerable)
 
     @property
-    def next_steps(self) -> list[advice.Step]:
+    def next_steps(self) -> list[NextStep]:
         return advice.next_steps(self.run, served=not self.unserved, shared=self.shared)
 
     @property
@@ -101,6 +103,20 @@ class Dossier:
     def detail(self) -> str:
         """The traceback of a failed run."""
         return "".join(entry.event.detail for entry in self.entries if isinstance(entry.event, Ended))
+
+    @property
+    def baseline(self) -> tuple[CommandResult, ...]:
+        """What the present checks gave before any change, if they were run then."""
+        for event in (entry.event for entry in reversed(self.entries)):
+            if isinstance(event, Baselined):
+                return event.results
+            if isinstance(event, Resumed) and event.checks:
+                break
+        return ()
+
+    @property
+    def verification(self) -> Verification | None:
+        return self.run.verification if isinstance(self.run, TestedRun) else None
 
     @property
     def verifications(self) -> list[Verification]:
@@ -117,7 +133,7 @@ class Dossier:
     def failing(self) -> list[CommandResult]:
         """The checks that stand in the way, except those that an open issue already shows."""
         shown = {issue.finding.result.command for issue in self.run.issues if issue.finding.result}
-        failed = self.run.work.failed
+        failed = self.run.failed if isinstance(self.run, TestedRun) else None
         return [result for result in failed.failures if result.command not in shown] if failed else []
 
     @cached_property
@@ -164,7 +180,7 @@ class Dossier:
     def dismissed(self) -> dict[str, Finding]:
         """By id."""
         claims = (finding for finding in self.run.findings if finding.mark != "pass")
-        return {finding.id: finding for finding in claims if is_dismissed(self.run, finding)}
+        return {finding.id: finding for finding in claims if self.run.is_dismissed(finding)}
 
     @property
     def issues(self) -> list[Finding]:
@@ -196,8 +212,8 @@ class Dossier:
     @cached_property
     def report(self) -> str | None:
         """A research run's own report, in Markdown, with what its memory has corrected since."""
-        if not self.run.research.remembered:
-            return report_text(self.run)
+        if (draft := report_text(self.run)) is None or self.run.status != "done":
+            return draft
         from engine.research.staleness import corrected_since
 
         return report_text(self.run, corrected_since(self.client.store.redis, self.run))

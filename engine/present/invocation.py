@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.run import Run
 from engine.core.sandboxes import DEFAULT_SANDBOX
+from engine.review.outcome import as_review
 
 _LONGEST_REQUIREMENTS = 300
 
@@ -16,10 +18,11 @@ def review_command(run: Run, added: Iterable[str] = (), *, typed_in: Path | None
     Without that, the command is for a report: it runs at the top of the repository, and the values of
     variables are left out, since they may be secret.
     """
-    return shlex.join(("engine", "review", *_subject(run, typed_in), *_flags(run, typed_in), *added))
+    review = as_review(run)
+    return shlex.join(("engine", "review", *_subject(review, typed_in), *_flags(review, typed_in), *added))
 
 
-def _subject(run: Run, typed_in: Path | None) -> Iterator[str]:
+def _subject(run: ReviewRun, typed_in: Path | None) -> Iterator[str]:
     task = run.task
     if task.head and not (run.reviewed and run.reviewed.since_prompt):
         yield task.head
@@ -32,7 +35,7 @@ def _subject(run: Run, typed_in: Path | None) -> Iterator[str]:
         yield from ("--repo", subfolder)
 
 
-def _flags(run: Run, typed_in: Path | None) -> Iterator[str]:
+def _flags(run: ReviewRun, typed_in: Path | None) -> Iterator[str]:
     task, options, reviewed = run.task, run.options, run.reviewed
     assert reviewed
     services = [f"{each.name}:{each.version}" if each.version else each.name for each in task.services]

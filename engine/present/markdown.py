@@ -178,9 +178,9 @@ def _work(dossier: Dossier) -> Iterator[str]:
         if len(files) > LISTED_FILES:
             files[LISTED_FILES:] = [f"- and {words.count(len(files) - LISTED_FILES, 'more file')}"]
         yield "\n".join(files) or NO_FILES
-    if seen := run.verification:
+    if seen := dossier.verification:
         yield "## Checks"
-        before = {result.command: words.outcome(result) for result in run.baseline or ()}
+        before = {result.command: words.outcome(result) for result in dossier.baseline}
         yield "\n".join(
             f"- {code(check.result.command)} {words.checked(check)}"
             + (f"; before the change it {then}" if (then := before.get(check.result.command)) else "")

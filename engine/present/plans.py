@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from engine.core.code.diffs import Line, aligned
 from engine.core.code.plan import Plan, Unit
-from engine.core.probe.closure import outlived_revision
+from engine.core.planning.decision import outlived_revision
+from engine.core.planning.run import PlannedRun
 from engine.core.probe.ledger import Action, Finding, Gate
 from engine.core.run import Run
 
@@ -59,9 +60,9 @@ def changes(old: Plan, new: Plan) -> Iterator[Line]:
 
 def unit_status(run: Run, unit: Unit) -> Literal["done", "begun", "to do"]:
     """For a unit of the current plan."""
-    if unit in run.progress.finished or unit.id in run.research.searched or run.status == "done":
+    if run.status == "done" or (isinstance(run, PlannedRun) and run.has_finished(unit)):
         return "done"
-    return "begun" if run.work.pack and run.work.pack.unit == unit else "to do"
+    return "begun" if unit == _begun_unit(run) else "to do"
 
 
 def position(run: Run) -> str:
@@ -69,9 +70,13 @@ def position(run: Run) -> str:
     if not run.plans:
         return "no plan yet"
     place = f"plan v{run.plan.plan_version}"
-    if run.work.pack and (unit := run.work.pack.unit) in run.plan.units:
+    if (unit := _begun_unit(run)) and unit in run.plan.units:
         place += f", {unit.id} ({run.plan.units.index(unit) + 1} of {len(run.plan.units)})"
     return place
+
+
+def _begun_unit(run: Run) -> Unit | None:
+    return run.begun_unit if isinstance(run, PlannedRun) else None
 
 
 def _rejected_for(run: Run, number: int) -> tuple[Finding, ...]:

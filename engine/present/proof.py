@@ -4,13 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.core.code.comparison import listed
+from engine.core.code.plan import RequirementKind
 from engine.core.code.proof import Proof, RequirementProof
+from engine.core.code.run import CodeRun
 from engine.core.run import Run
+from engine.core.title import title_of
 from engine.present import words
 from engine.present.faults import stretches
 from engine.present.text import Row, Tone, one_line
 
 TERMINAL_ITEMS = 5
+_PROOFS: dict[RequirementKind, str] = {
+    "change": "by a test that fails before the change, and passes after it",
+    "keep": "by tests that run the changed code, and pass before and after",
+    "text": "by the verifier's reading of the diff, since no command can show it",
+}
 _STATUSES: dict[str, tuple[Tone, str]] = {
     "proved": ("good", "failed before, and passes now"),
     "kept": ("good", "passes before and after"),
@@ -45,13 +53,13 @@ class Point(NamedTuple):
         return self.items[:most], f"and {len(self.items) - most:,} more" * (len(self.items) > most)
 
 
-def points(run: Run) -> list[Point]:
+def points(run: Run, *, with_behaviour: bool = True) -> list[Point]:
     """Each requirement, and then all that a reader should know before trusting that."""
     if run.proof is None:
         return []
     texts = {each.id: each.text for each in run.requirements}
     requirements = (_requirement(each, texts[each.id]) for each in run.proof.requirements)
-    return [*requirements, *_caveats(run.proof, in_review=run.reviewed is not None)]
+    return [*requirements, *_caveats(run.proof, with_behaviour=with_behaviour)]
 
 
 def rows(run: Run) -> Iterator[Row]:
@@ -66,12 +74,23 @@ def rows(run: Run) -> Iterator[Row]:
         )
 
 
+def promised(run: CodeRun) -> Iterator[Row]:
+    """How the plan means to prove each requirement."""
+    for requirement in run.requirements:
+        obligation = run.plan.obligation(requirement.id)
+        yield Row(requirement.id, title_of(requirement.text), "busy")
+        how = "waived" if requirement.id in run.waived else _PROOFS[obligation.kind]
+        yield Row("  proof", how, ink="quiet")
+        if obligation.example:
+            yield Row("  example", obligation.example, ink="quiet", verbatim=True)
+
+
 def _requirement(proof: RequirementProof, text: str) -> Point:
     tone, meaning = _STATUSES[proof.status]
     return Point(proof.status, tone, f"{proof.id}: {text}", _items(proof.witnesses), meaning or proof.missing)
 
 
-def _caveats(proof: Proof, *, in_review: bool) -> Iterator[Point]:
+def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
     changed = [Item(each.path, _ALLOWED_BY[each.allowed_by]) for each in proof.changed_tests]
     unnoticed = [Item(f"{each.path}:{each.line}", each.mutation) for each in proof.unnoticed]
     witnesses = () if proof.requirements else proof.witnesses
@@ -94,7 +113,7 @@ def _caveats(proof: Proof, *, in_review: bool) -> Iterator[Point]:
         Point("broken", "bad", "Passed before the change, and no longer does", _items(proof.regressions)),
         Point("shown", "good", "Failed before the change, and passes now", _items(witnesses)),
         Point(
-            "differs", "warn", "Behaviour has changed, so these old tests fail", behaviour * (not in_review)
+            "differs", "warn", "Behaviour has changed, so these old tests fail", behaviour * with_behaviour
         ),
         Point("excused", "warn", red_on_both, _items(as_before)),
         Point(

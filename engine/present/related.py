@@ -6,6 +6,7 @@ from typing import NamedTuple
 from engine.api import Client
 from engine.core.events import Submitted
 from engine.core.run import Run
+from engine.present.kinds import VIEWS
 from engine.store.runs import Summary
 
 
@@ -33,16 +34,6 @@ def mending_runs(client: Client, review: Run) -> list[Summary]:
 
 
 def _links(client: Client, run: Run) -> Iterator[tuple[str, str | None]]:
-    if run.mends:
-        yield "Mends review", run.mends
     if run.earlier:
         yield "Goes on from run", run.earlier.requests[-1].run_id
-    for conflict in run.research.conflicts:
-        if conflict.ending in ("superseded", "retired") and not conflict.between_sources:
-            yield "Corrects run", conflict.conclusion.run_id
-    if run.research.remembered:
-        from engine.research.staleness import corrected_since
-
-        for correction in corrected_since(client.store.redis, run):
-            ends = (each for each in correction.conclusion.changes if each.kind in ("superseded", "retired"))
-            yield from (("Corrected by run", each.run_id) for each in ends)
+    yield from VIEWS[run.task.kind].links(client.store, run)

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from engine.core.research import events as e
-from engine.core.run import Run
+from engine.core.research.run import ResearchRun
 from engine.present import words
 from engine.present.text import Row, one_line
+
+if TYPE_CHECKING:
+    from engine.store.runs import Store
 
 LISTED_FILES = 12
 
 
-def rows(run: Run) -> Iterator[Row]:
+def rows(run: ResearchRun) -> Iterator[Row]:
     research = run.research
     if research.report:
         yield Row("report", one_line(research.report.title) + " (a draft)" * (run.status != "done"))
@@ -31,6 +35,19 @@ def rows(run: Run) -> Iterator[Row]:
         yield Row(
             "facts" if fault in research.misstatements else "text", f"{fault.id}: {fault.problem}", "warn"
         )
+
+
+def links(store: "Store", run: ResearchRun) -> Iterator[tuple[str, str | None]]:
+    """The runs whose conclusions this one has corrected, and those that have corrected its own."""
+    for conflict in run.research.conflicts:
+        if conflict.ending in ("superseded", "retired") and not conflict.between_sources:
+            yield "Corrects run", conflict.conclusion.run_id
+    if run.research.remembered:
+        from engine.research.staleness import corrected_since
+
+        for correction in corrected_since(store.redis, run):
+            ends = (each for each in correction.conclusion.changes if each.kind in ("superseded", "retired"))
+            yield from (("Corrected by run", each.run_id) for each in ends)
 
 
 def told(event: e.ResearchEvent) -> Row:

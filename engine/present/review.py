@@ -163,7 +163,9 @@ def outdated(run: Run, review: Review) -> Iterator[str]:
 
 
 def points(run: Run) -> list[proof.Point]:
-    return [point for point in proof.points(run) if point.label not in _TOLD_AS_PROBLEMS]
+    return [
+        point for point in proof.points(run, with_behaviour=False) if point.label not in _TOLD_AS_PROBLEMS
+    ]
 
 
 def place(entry: Problem | ChangedBehaviour) -> str:

@@ -11,6 +11,7 @@ from engine.core.proof.faults import ChangedBehaviour
 from engine.present import review as wording
 from engine.present.dossier import Dossier
 from engine.present.excerpt import Excerpt
+from engine.review.dismissals import shared_dismissals
 from engine.review.outcome import Review
 from engine.review.problems import Problem, by_cause
 
@@ -116,9 +117,7 @@ def excerpt(dossier: Dossier, problem: Problem) -> Excerpt | None:
 
 def is_dismissed_by_team(dossier: Dossier, problem: Problem) -> bool:
     findings = [finding for finding in dossier.run.findings if fingerprint(finding) in problem.ids]
-    return any(
-        each.shared and hides(each, finding) for each in dossier.run.dismissals for finding in findings
-    )
+    return any(hides(each, finding) for each in shared_dismissals(dossier.run) for finding in findings)
 
 
 _Marks = Mapping[tuple[str, int | None], tuple[Mark, str | None]]

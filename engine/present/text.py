@@ -42,3 +42,10 @@ def plain(text: str) -> str:
 
 def one_line(text: str) -> str:
     return plain(" ".join(text.split()))
+
+
+class NextStep(NamedTuple):
+    """A command that the user can type next."""
+
+    command: str
+    purpose: str

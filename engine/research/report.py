@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from engine.core.research.conclusions import Conclusion
 from engine.core.research.findings import Conflict, Report, Research
+from engine.core.research.run import ResearchRun
 from engine.core.run import Run
 
 
@@ -74,9 +75,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 def report_text(run: Run, corrected: Sequence[Correction] = ()) -> str | None:
     """None until there is a draft. One that has not passed says so, and names its open points."""
-    research = run.research
-    if (report := research.report) is None:
+    if not isinstance(run, ResearchRun) or (report := run.research.report) is None:
         return None
+    research = run.research
     labels = _CHINESE if _is_chinese(report.body) else _ENGLISH
     unread = (f"- {', '.join(map(_text, names))}: {_text(why)}" for why, names in research.skipped.items())
     parts = [

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.dismissal import Dismissal
 from engine.core.fingerprint import LENGTH, fingerprint, hides
 from engine.core.frozen import digest
@@ -19,7 +20,7 @@ from engine.errors import InputError
 from engine.files.locks import flock
 from engine.files.rewrite import write_whole
 from engine.files.text import printable, read_text, split_lines, text_of
-from engine.review.outcome import review_of
+from engine.review.outcome import as_review, review_of
 from engine.review.problems import place_of
 from engine.review.revisions import repository_around
 from engine.snapshots.git import Repository
@@ -36,13 +37,18 @@ def dismissals_for(repository: Repository, base_tip: str, home: Path) -> tuple[D
 
 def with_present_dismissals(run: Run, home: Path) -> Run:
     """A review is dismissed from after it has ended, so every view must look at the user's list again."""
-    if not (run.reviewed and run.base):
+    if not (isinstance(run, ReviewRun) and run.base):
         return run
     try:
         own = _read(_list_for_folder(run.base.path, home))
     except InputError:
         return run  # The repository is gone, or the list is damaged, which the next review will report.
-    return run.but(dismissals=(*(each for each in run.dismissals if each.shared), *own))
+    return run.but(dismissals=(*shared_dismissals(run), *own))
+
+
+def shared_dismissals(run: Run) -> list[Dismissal]:
+    """Those that a review took from the team's list."""
+    return [each for each in as_review(run).dismissals if each.shared]
 
 
 def dismiss(run: Run, names: Sequence[str], home: Path) -> list[str]:
@@ -59,7 +65,7 @@ def undo_dismissal(run: Run, names: Sequence[str], home: Path) -> list[str]:
     """Takes findings, or lines by their own id, out of the user's list. Returns the lines that it removed."""
     path = _list_for_review(run, home)
     with _editing(path) as kept:
-        listed = [*(each for each in run.dismissals if each.shared), *_read(path)]
+        listed = [*shared_dismissals(run), *_read(path)]
         undone = {each.id for name in names for each in _own_lines_for(run, name, listed)}
         removed = [line for line in kept if line.strip()[:LENGTH] in undone]
         kept[:] = [line for line in kept if line not in removed]
@@ -83,7 +89,7 @@ def _list_for_folder(folder: str, home: Path) -> Path:
 
 
 def _list_for_review(run: Run, home: Path) -> Path:
-    if not (run.reviewed and run.base):
+    if not (isinstance(run, ReviewRun) and run.base):
         raise InputError(f"Run {run.id} is no review. For a blocked run: engine resume {run.id} --dismiss ID")
     return _list_for_folder(run.base.path, home)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.ports import Blobs
 from engine.core.run import Run
 from engine.core.snapshot import Base
 from engine.core.task import Task
 from engine.errors import InputError
-from engine.review.outcome import is_dismissed, open_findings
 from engine.review.problems import NOT_SHOWN_BY_A_COMMAND, Problem, failure_of, problems_from
 from engine.snapshots.base import base_of, open_base
 from engine.snapshots.snapshot import Snapshot
@@ -22,14 +22,18 @@ _KEEP_AS_A_TEST = (
 )
 
 
-def can_be_mended(review: Run) -> bool:
-    return bool(review.reviewed and review.status == "done" and open_findings(review))
+def can_be_mended(run: Run) -> bool:
+    return isinstance(run, ReviewRun) and run.status == "done" and bool(run.open_findings)
 
 
-def fixing_task(review: Run) -> Task:
-    if not can_be_mended(review):
-        raise InputError(f"Run {review.id} is no finished review with an open finding, so it needs no fix.")
-    findings, task = open_findings(review), review.task
+def to_be_mended(run: Run) -> ReviewRun:
+    if not (isinstance(run, ReviewRun) and can_be_mended(run)):
+        raise InputError(f"Run {run.id} is no finished review with an open finding, so it needs no fix.")
+    return run
+
+
+def fixing_task(review: ReviewRun) -> Task:
+    findings, task = review.open_findings, review.task
     # A detector's failure is one of `verify`'s already. A model's command must keep the access it had.
     reproductions = [
         failure.command
@@ -52,20 +56,20 @@ def fixing_task(review: Run) -> Task:
     )
 
 
-def reviewed_tree(review: Run, home: Path, blobs: Blobs) -> Base:
+def reviewed_tree(review: ReviewRun, home: Path, blobs: Blobs) -> Base:
     assert review.base and review.reviewed
     home = home.resolve()
-    head = Snapshot(open_base(review.base, home, blobs), blobs, review.head)
+    head = Snapshot(open_base(review.base, home, blobs), blobs, review.snapshot)
     files = ((path, file) for path in head.paths if (file := head.file(path)))
     return base_of(files, head.rules, Path(review.base.path), review.reviewed.merge_base, home, blobs)
 
 
-def _may_stay_red(review: Run) -> Iterator[str]:
+def _may_stay_red(review: ReviewRun) -> Iterator[str]:
     """What failed before the change, and what the user has dismissed."""
     if review.proof:
         yield from review.proof.preexisting
     for finding in review.findings:
-        if (fault := finding.fault) and is_dismissed(review, finding):
+        if (fault := finding.fault) and review.is_dismissed(finding):
             yield from fault.tests or filter(None, [fault.command])
 
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.code.proof import Proof
 from engine.core.dismissal import Dismissal
 from engine.core.fingerprint import hides, too_broad
@@ -16,6 +17,7 @@ from engine.core.proof.faults import ChangedBehaviour
 from engine.core.proof.hindrances import Hindrance, HindranceKind
 from engine.core.reviewed import Reviewed
 from engine.core.run import Run
+from engine.errors import InputError
 from engine.review.problems import Problem, problems_from, untested_lines
 
 Verdict = Literal["passed", "problems", "inconclusive", "unfinished"]
@@ -75,14 +77,20 @@ class Review(Reviewed):
         return (*self.problems, *self.minor, *self.preexisting, *self.unconfirmed, *self.dismissed)
 
 
+def as_review(run: Run) -> ReviewRun:
+    if not isinstance(run, ReviewRun):
+        raise InputError(f"Run {run.id} is not a review. `engine show {run.id}` describes it.")
+    return run
+
+
 def review_of(run: Run) -> Review | None:
-    if not run.reviewed:
+    if not (isinstance(run, ReviewRun) and run.reviewed):
         return None
     proof = run.proof or Proof()
     claims = [finding for finding in run.findings if finding.mark != "pass"]
-    dismissed = [finding for finding in claims if is_dismissed(run, finding)]
+    dismissed = [finding for finding in claims if run.is_dismissed(finding)]
     standing = [finding for finding in claims if finding not in dismissed]
-    found = open_findings(run)
+    found = run.open_findings
     minor = [finding for finding in standing if finding.label == "minor"]
     old = [finding for finding in standing if finding not in found and _was_so_before(run, finding)]
     suspected = [
@@ -116,17 +124,6 @@ def review_of(run: Run) -> Review | None:
         reused=_reuse(run),
         not_checked=tuple(_not_checked(run, run.reviewed)),
     )
-
-
-def is_dismissed(run: Run, finding: Finding) -> bool:
-    return finding.id in run.dismissed or any(hides(each, finding) for each in run.dismissals)
-
-
-def open_findings(run: Run) -> list[Finding]:
-    """The confirmed findings that no dismissal hides, with those whose dismissal has been undone."""
-    restored = (finding for finding in run.findings if finding.dismissed and finding.basis)
-    confirmed = (*(issue.finding for issue in run.issues), *restored)
-    return [finding for finding in confirmed if not is_dismissed(run, finding)]
 
 
 def _was_so_before(run: Run, finding: Finding) -> bool:

@@ -8,11 +8,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.events import Submitted
 from engine.core.previous_review import PreviousReview
 from engine.core.probe.ledger import Finding, Status
 from engine.core.run import Run
 from engine.errors import EngineError
+from engine.review.outcome import as_review
 
 if TYPE_CHECKING:
     from engine.store.runs import Store
@@ -31,7 +33,7 @@ def with_previous_review(event: Submitted, store: "Store", redis_url: str | None
     for summary in store.summaries(_RUNS_SEARCHED):
         if (summary.kind, summary.status, summary.goal) == ("review", "done", event.task.goal):
             with suppress(EngineError):  # `engine gc` may have removed it just now.
-                if previous := _starting_point(store.load(summary.run_id), event):
+                if previous := _starting_point(as_review(store.load(summary.run_id)), event):
                     return event.but(previous_review=previous)
     return event
 
@@ -44,7 +46,7 @@ def _can_reach_outside(event: Submitted, redis_url: str | None) -> bool:
     return event.options.sandbox == "none" or granted or (bool(task.setup) and store_is_open)
 
 
-def _starting_point(earlier: Run, event: Submitted) -> PreviousReview | None:
+def _starting_point(earlier: ReviewRun, event: Submitted) -> PreviousReview | None:
     then, now = earlier.reviewed, event.reviewed
     readings = [ledger.reading for ledger in earlier.ledgers if ledger.reading]
     if not (then and now and readings) or then.branch != now.branch:

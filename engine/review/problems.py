@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, get_args
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.code.proof import Proof
 from engine.core.fingerprint import LENGTH, fingerprint
 from engine.core.frozen import Frozen, digest
@@ -11,7 +12,6 @@ from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH
 from engine.core.probe.failures import crash_in, error_in, raised_at
 from engine.core.probe.ledger import Finding, Label
 from engine.core.proof.faults import FaultKind
-from engine.core.run import Run
 from engine.core.snapshot import CommandResult
 
 _BY_HARM = (
@@ -60,7 +60,7 @@ class Problem(Frozen):
     """Of all the findings that it stands for. A dismissal has a line for each."""
 
 
-def problems_from(run: Run, findings: Iterable[Finding]) -> tuple[Problem, ...]:
+def problems_from(run: ReviewRun, findings: Iterable[Finding]) -> tuple[Problem, ...]:
     return tuple(_problem(run, group) for group in by_cause(findings))
 
 
@@ -77,11 +77,13 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     return sorted(groups, key=lambda group: min(map(_harm, group)))
 
 
-def untested_lines(run: Run) -> tuple[Problem, ...]:
+def untested_lines(run: ReviewRun) -> tuple[Problem, ...]:
     """What `--fail-on untested` holds against a change: one problem for each file and each kind of gap."""
     if not run.task.verify:
         claim = "No test runs the change, because no test command was found."
-        return (Problem(id=digest(run.head)[:LENGTH], label="untested", claim=claim, path=None, line=None),)
+        return (
+            Problem(id=digest(run.snapshot)[:LENGTH], label="untested", claim=claim, path=None, line=None),
+        )
     proof = run.proof or Proof()
     unreached = {(each.path, each.line) for each in proof.unreached}
     unnoticed = {(each.path, each.line) for each in proof.unnoticed}
@@ -162,14 +164,14 @@ def _evidence(finding: Finding) -> tuple[str | None, str | None]:
     return command, output
 
 
-def _problem(run: Run, group: Sequence[Finding]) -> Problem:
+def _problem(run: ReviewRun, group: Sequence[Finding]) -> Problem:
     first, fault = group[0], group[0].fault
     path, line = next((_place(each) for each in group if _place(each)[1]), _place(first))
     command, output = _evidence(first)
     texts = {requirement.id: requirement.text for requirement in run.requirements}
     # A pull request's readers have no use for where the user keeps the repository.
     folder = f"{run.base.path}/" if run.base else ""
-    faults = run.work.failed.faults if run.work.failed else ()
+    faults = run.failed.faults if run.failed else ()
     messages = {fault.reason: fault.output for fault in faults if fault.kind == "worded"}
     output = output and (messages.get(first.claim) or output)
     return Problem(
@@ -196,10 +198,10 @@ def _before(finding: Finding, folder: str) -> Before | None:
     return Before(passed=True, output="") if finding.label == "regression" else None
 
 
-def _gaps(run: Run, places: Iterable[tuple[str, int]], claim: str) -> Iterator[Problem]:
+def _gaps(run: ReviewRun, places: Iterable[tuple[str, int]], claim: str) -> Iterator[Problem]:
     for path, found in groupby(sorted(places), key=lambda place: place[0]):
         lines = [line for _, line in found]
-        name = digest(run.head, path, lines)[:LENGTH]
+        name = digest(run.snapshot, path, lines)[:LENGTH]
         yield Problem(id=name, label="untested", claim=claim.format(_spans(lines)), path=path, line=lines[0])
 
 

@@ -9,7 +9,7 @@ from engine.api import Client
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import EngineError, InputError
 from engine.hook.install import LONGEST_REVIEW_SECONDS
-from engine.review.outcome import review_of
+from engine.review.outcome import as_review, review_of
 from engine.review_hook import messages
 from engine.review_hook.messages import Findings
 from engine.review_hook.options import ReviewOptions
@@ -35,7 +35,7 @@ def review(trees: Trees, sides: Sides, turn: Turn, options: ReviewOptions) -> Fi
             run_id = _start(client, change, turn, options, ())
             notes.append(messages.model_unusable(error))
         _wait_or_cancel(client, run_id)
-        run = client.load(run_id)
+        run = as_review(client.load(run_id))
     # A dismissal that was made since the prompt may be the agent's, since it can run `engine dismiss`.
     new = [each for each in run.dismissals if not (each.shared or each.id in turn.dismissals)]
     notes += [messages.dismissed_since_prompt(run_id, each.id) for each in new]

@@ -12,7 +12,7 @@ from engine.core.events import Event
 from engine.core.ports import Blobs
 from engine.errors import EngineError
 from engine.store.blobs import RunBlobs
-from engine.store.upgrades import upgraded
+from engine.store.upgrades import upgrade
 
 LONG = 2048
 """Characters. Below this, a blob's own keys would cost more than sharing saves."""
@@ -59,7 +59,8 @@ def decode(run_id: str, stored: Sequence[bytes], blobs: RunBlobs) -> list[Event]
             for step in path[:-1]:
                 holder = holder[step]
             holder[path[-1]] = text.decode(errors="surrogatepass")
-        return [_models()[data["type"]].model_validate(upgraded(data)) for data in documents]
+        upgrade(documents)
+        return [_models()[data["type"]].model_validate(data) for data in documents]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Unreadable(
             f"Run {run_id} has an event that this version cannot read. "

@@ -1,10 +1,13 @@
 """Events as earlier releases stored them, brought into today's shape as they are read."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from engine.core.branch_review.fold import first_state
+from engine.core.machine import State
 from engine.core.proof.faults import Fault, FaultKind
+from engine.core.snapshot import BASE
 
 Json = dict[str, Any]
 
@@ -19,15 +22,38 @@ _KINDS_BY_ENDING: dict[str, FaultKind] = {
 }
 
 
-def upgraded(event: Json) -> Json:
-    if event["type"] == "verified":
+def upgrade(events: Sequence[Json]) -> None:
+    """Changes the events in place. They are a run's whole log, or what was added since it was last read."""
+    for event in events:
+        _upgrade_event(event)
+    if events and events[0]["type"] == "submitted" and events[0]["task"].get("kind") == "review":
+        _skip_the_plan_draft(events)
+
+
+def _skip_the_plan_draft(events: Sequence[Json]) -> None:
+    """A review once began in PLAN_DRAFT. One that was blocked there goes on from today's first state."""
+    if any(event["type"] == "plan_drafted" for event in events):
+        return
+    first = first_state(events[0].get("head", BASE))
+    for event in events:
+        if event["type"] == "blocked" and event["packet"]["state"] == State.PLAN_DRAFT:
+            event["packet"].update(state=first, next_allowed_action="execute")
+        elif event["type"] == "moved" and event["target"] == State.PLAN_DRAFT:
+            event["target"] = first
+
+
+def _upgrade_event(event: Json) -> None:
+    if event["type"] == "submitted":
+        # Dismissals were stored as bare ids, which did not say whose list they came from.
+        bare = [{"id": name, "shared": True} for name in event.pop("dismissed_before", ())]
+        event["dismissals"] = [*event.get("dismissals", ()), *bare]
+    elif event["type"] == "verified":
         _type_the_faults(event["verification"])
     elif event["type"] == "ledger_recorded" and event["ledger"]["gate"] == "impasse":
         # The user may have dismissed one of these, and the judge goes by the fault.
         for finding in event["ledger"]["findings"]:
             if finding.get("basis") == "detector" and "fault" not in finding:
                 finding["fault"] = _worded(finding["claim"], None)
-    return event
 
 
 def with_todays_kind(fault: Fault, files: Collection[str]) -> Fault:

@@ -42,7 +42,7 @@ def install(app: Flask, client: Client) -> None:
             return "", 204
         dossier = Dossier.of(client, run_id)
         run = dossier.run
-        version = f"{run.seq}-{now if run.live else around if run.reviewed else 'rests'}"
+        version = f"{run.seq}-{now if run.live else around if dossier.review else 'rests'}"
         return render(template or page_of(dossier), dossier=dossier, version=version)
 
     def steer(name: str, act: Callable[[str], object]) -> ResponseReturnValue:

@@ -3,7 +3,7 @@
 import re
 
 from engine.core.kinds import KINDS
-from engine.core.machine import IMPOSED, INITIAL
+from engine.core.machine import IMPOSED
 from engine.core.task import KindName
 
 
@@ -14,7 +14,7 @@ def diagram(kind: KindName) -> str:
         if trigger not in IMPOSED:
             labels.setdefault((source, target), []).append(trigger)
     edges = [f"{source} --> {target}: {', '.join(names)}" for (source, target), names in labels.items()]
-    return "\n    ".join(["stateDiagram-v2", f"[*] --> {INITIAL}", *edges])
+    return "\n    ".join(["stateDiagram-v2", f"[*] --> {KINDS[kind].table.initial}", *edges])
 
 
 def with_diagrams(page: str) -> str:

@@ -1,5 +1,6 @@
 """VERIFY_WITH_REAL_SIGNAL: run the tests on the change, and ask the base what they leave open."""
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.code.comparison import having
 from engine.core.code.verification import Verification
 from engine.core.events import Verified
@@ -11,17 +12,17 @@ from engine.proof.experiments import Experiments
 from engine.proof.hindrances import hindrances
 from engine.proof.mutants import with_mutants
 from engine.proof.trial import try_change
-from states.probe.next_push import with_earlier_rulings
+from states.branch_review.next_push import with_earlier_rulings
 from states.probe.roles.rulings import settle
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[ReviewRun]) -> Events:
     seen = _tried(tools) if tools.run.task.verify else Verification(snapshot=tools.run.snapshot, checks=())
     return [Verified(verification=seen, kept=tools.run.snapshot)]
 
 
-def _tried(tools: Tools) -> Verification:
+def _tried(tools: Tools[ReviewRun]) -> Verification:
     run, trial = tools.run, try_change(tools)
     none_passes = not having("passed", trial.seen.results)
     hindered = hindrances(trial, or_newly_failing=True, or_guesses=bool(run.reviewed))

@@ -1,13 +1,14 @@
 """EXECUTE: the executor works on the unit in hand. What it leaves is judged by its diff alone."""
 
 from engine.core.code import ratchet
+from engine.core.code.run import CodeRun
 from engine.sensors import scope
 from states.code.roles.executor import build
 from states.code.roles.outside import delegate
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[CodeRun]) -> Events:
     if tools.run.work.finished:  # It has been through the write gate since.
         return []
     agent = tools.services.settings.executor

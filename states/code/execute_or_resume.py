@@ -2,8 +2,8 @@
 
 from engine.causes import Cause
 from engine.core.code.plan import ContextPack
+from engine.core.code.run import CodeRun
 from engine.core.events import Ended, UnitStarted, Verified
-from engine.core.run import Run
 from engine.core.snapshot import BASE
 from engine.errors import Halt
 from engine.present.faults import in_full
@@ -12,7 +12,7 @@ from states.code import proving
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[CodeRun]) -> Events:
     run = tools.run
     if not run.units_left:
         return [*_late_proof(tools), Ended(reason=_ending(run))]
@@ -30,7 +30,7 @@ def step(tools: Tools) -> Events:
     return [UnitStarted(pack=pack)]
 
 
-def _late_proof(tools: Tools) -> Events:
+def _late_proof(tools: Tools[CodeRun]) -> Events:
     """For a run whose last unit was verified by a release that asked for no proof."""
     if tools.run.proof:
         return []
@@ -41,7 +41,7 @@ def _late_proof(tools: Tools) -> Events:
     return [Verified(verification=seen, kept=seen.snapshot)]
 
 
-def _ending(run: Run) -> str:
+def _ending(run: CodeRun) -> str:
     lacking = (
         [each for each in run.proof.requirements if each.status in ("unproved", "waived")]
         if run.proof

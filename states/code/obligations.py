@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from engine.core.code.comparison import is_named
 from engine.core.code.plan import Obligation, Origin
+from engine.core.code.run import CodeRun
 from engine.core.probe.ledger import Gate
 from engine.core.probe.reproduction import flaw
 from engine.core.probe.subject import Subject
@@ -16,7 +17,7 @@ from states.tools import Tools
 
 
 def obligations_of(
-    tools: Tools, proposed: Sequence[Obligation], origin: Origin
+    tools: Tools[CodeRun], proposed: Sequence[Obligation], origin: Origin
 ) -> tuple[list[Obligation], list[str]]:
     """Those that stand, and what is wrong with any example that was left out."""
     run, complaints = tools.run, []
@@ -39,7 +40,7 @@ def obligations_of(
     return list(standing.values()), complaints
 
 
-def _fault_in(tools: Tools, example: str) -> str | None:
+def _fault_in(tools: Tools[CodeRun], example: str) -> str | None:
     run = tools.run
     (before,) = tools.test(
         "example", BASE, [example], seconds=run.task.budget.reproduction_seconds, access=False
@@ -57,7 +58,7 @@ def _fault_in(tools: Tools, example: str) -> str | None:
     return None
 
 
-def excused(tools: Tools, base: Baseline, proposed: Sequence[str]) -> list[str]:
+def excused(tools: Tools[CodeRun], base: Baseline, proposed: Sequence[str]) -> list[str]:
     """The patterns of earlier plans, and those of this one that the verifier agrees with."""
     standing = list(tools.run.plan.excused if tools.run.plans else ())
     tests = [

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from engine.core.code.run import CodeRun
 from engine.core.events import Baselined
 from engine.proof.baseline import Baseline, obstacle
 from engine.proof.hindrances import hindrances_on_the_base
@@ -11,7 +12,7 @@ from states.planning import next_origin
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[CodeRun]) -> Events:
     if tools.run.baseline is not None:
         return [draft_plan(tools, next_origin(tools.run))]
     base = Baseline(tools)

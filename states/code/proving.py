@@ -5,6 +5,7 @@ from functools import partial
 
 from engine.core.code.comparison import is_named
 from engine.core.code.proof import Proof
+from engine.core.code.run import CodeRun
 from engine.core.code.verification import Check, Verification
 from engine.core.proof import requirements
 from engine.core.proof.faults import Fault
@@ -24,7 +25,7 @@ from states.probe.roles.rulings import settle
 from states.tools import Tools
 
 
-def verify(tools: Tools, *others: Check) -> Verification:
+def verify(tools: Tools[CodeRun], *others: Check) -> Verification:
     """`verify` on the run's snapshot. If that and the `others` leave nothing broken, the whole proof."""
     run, baseline = tools.run, Baseline(tools)
     trial = try_change(tools, baseline)
@@ -48,7 +49,7 @@ def _excused(trial: Trial, baseline: Baseline) -> set[str]:
     return excused | {name for name in moved if is_named((*run.task.known_failures, *run.plan.excused), name)}
 
 
-def _examples(tools: Tools) -> Iterator[Check]:
+def _examples(tools: Tools[CodeRun]) -> Iterator[Check]:
     for each in tools.run.plan.obligations:
         if each.example and each.requirement not in tools.run.waived:
             tools.test("example", BASE, [each.example], access=False)  # The audit wants both sides.
@@ -57,7 +58,7 @@ def _examples(tools: Tools) -> Iterator[Check]:
 
 
 def _with_requirements(
-    tools: Tools, trial: Trial, baseline: Baseline, seen: Verification, proof: Proof
+    tools: Tools[CodeRun], trial: Trial, baseline: Baseline, seen: Verification, proof: Proof
 ) -> Verification:
     run, shown = tools.run, witnesses.showing(trial)
     # No requirement was thought to need an excused test, so one that turns green counts only if it is named.
@@ -84,7 +85,7 @@ def _with_requirements(
     return seen.but(proof=with_mutants(proof, experiments, shown.reach))
 
 
-def _demands(tools: Tools, trial: Trial, candidates: Set[str]) -> Iterator[Demand]:
+def _demands(tools: Tools[CodeRun], trial: Trial, candidates: Set[str]) -> Iterator[Demand]:
     run = tools.run
     has_tests = any(each.counted for each in trial.seen.results)
     unplanned = run.plan.uncovered(run.requirements)  # An answer that came later is for the next plan.
@@ -103,7 +104,9 @@ def _demands(tools: Tools, trial: Trial, candidates: Set[str]) -> Iterator[Deman
         )
 
 
-def _of_its_units(tools: Tools, trial: Trial, requirement: str, candidates: Set[str]) -> Iterator[str]:
+def _of_its_units(
+    tools: Tools[CodeRun], trial: Trial, requirement: str, candidates: Set[str]
+) -> Iterator[str]:
     """The candidates that first pass with the work of a unit that covers the requirement."""
     run, left = tools.run, set(candidates)
     in_hand = [(unit, run.snapshot) for unit in run.units_left]

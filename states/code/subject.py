@@ -1,6 +1,7 @@
 """What each gate puts before the critic."""
 
 from engine.core.code.comparison import Results, having, listed
+from engine.core.code.run import CodeRun
 from engine.core.code.verification import Verification
 from engine.core.probe import risk
 from engine.core.probe.ledger import Gate
@@ -13,7 +14,7 @@ from states.prompts import render
 from states.tools import Tools
 
 
-def subject_of(tools: Tools) -> Subject:
+def subject_of(tools: Tools[CodeRun]) -> Subject:
     run, plan = tools.run, tools.run.plan
     subject = Subject.of(run)
     if run.gate is Gate.PLAN:

@@ -5,6 +5,7 @@ from functools import partial
 
 from engine.core.code import ratchet
 from engine.core.code.comparison import having
+from engine.core.code.run import CodeRun
 from engine.core.code.verification import Check, Verification
 from engine.core.events import Verified
 from engine.core.probe.reproduction import fail_alike
@@ -16,7 +17,7 @@ from states.code import proving
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[CodeRun]) -> Events:
     run = tools.run
     checks = list(_due(tools))
     ran = {check.result.command for check in checks} | set(run.task.verify if run.on_last_unit else ())
@@ -32,7 +33,7 @@ def step(tools: Tools) -> Events:
     return [Verified(verification=seen, kept=ratchet.kept(run, passed=seen.passed))]
 
 
-def _due(tools: Tools) -> Iterator[Check]:
+def _due(tools: Tools[CodeRun]) -> Iterator[Check]:
     """A model's command never shares a copy with `verify`, where it could prepare the ground."""
     run = tools.run
     if run.unit.check not in (*run.replaced_checks, *(run.task.verify if run.on_last_unit else ())):
@@ -42,7 +43,7 @@ def _due(tools: Tools) -> Iterator[Check]:
     yield from (_reproduce(tools, command) for command in dict.fromkeys(reproductions))
 
 
-def _unit_check(tools: Tools) -> Check:
+def _unit_check(tools: Tools[CodeRun]) -> Check:
     """It passes if only tests fail that are excused or flaky."""
     snapshot, suite, base = tools.run.snapshot, Suite(tools, [tools.run.unit.check]), Baseline(tools)
     results = suite.on(snapshot, "unit")
@@ -55,7 +56,7 @@ def _unit_check(tools: Tools) -> Check:
     return Check(kind="unit", result=result, excused=excused)
 
 
-def _ratchet(tools: Tools, ran: set[str]) -> Iterator[Check]:
+def _ratchet(tools: Tools[CodeRun], ran: set[str]) -> Iterator[Check]:
     """The checks that are not due yet, but passed before this change and fail after it."""
     run = tools.run
     earlier = run.work.repair_from or run.progress.snapshot
@@ -69,7 +70,7 @@ def _ratchet(tools: Tools, ran: set[str]) -> Iterator[Check]:
             yield from (Check(kind="ratchet", result=each.result) for each in worse)
 
 
-def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
+def _relapses(tools: Tools[CodeRun], ran: set[str]) -> Iterator[Check]:
     """Defects that were reproduced in rolled-back work, and that the new work has too.
 
     A reproduction may lean on the old approach, so it counts only if it fails just as it did.
@@ -82,5 +83,5 @@ def _relapses(tools: Tools, ran: set[str]) -> Iterator[Check]:
                 yield check
 
 
-def _reproduce(tools: Tools, command: str) -> Check:
+def _reproduce(tools: Tools[CodeRun], command: str) -> Check:
     return Check(kind="reproduction", result=tools.reproduce("reproduction", tools.run.snapshot, command))

@@ -3,12 +3,13 @@
 from functools import partial
 
 from engine.core.machine import State
+from engine.core.run import AnyRun
 from states.probe import assumed_defect_probe, evidence_gathering, probe_decision
 from states.probe.gates import Gates
 from states.tools import Step
 
 
-def steps(gates: Gates) -> dict[State, Step]:
+def steps(gates: Gates[AnyRun]) -> dict[State, Step[AnyRun]]:
     return {
         State.ASSUMED_DEFECT_PROBE: partial(assumed_defect_probe.step, gates),
         State.EVIDENCE_GATHERING: partial(evidence_gathering.step, gates),

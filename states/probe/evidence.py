@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import assert_never
+from typing import Any, assert_never
 
 from engine.core.code.plan import Locator
 from engine.core.frozen import digest
@@ -67,11 +67,9 @@ def _ran_alike(seen: Seen, earlier: Finding) -> bool:
 
 def detected(tools: Tools, subject: Subject, claim: Claim) -> Finding:
     """A claim from one of the engine's own sensors, whose evidence the engine has seen already."""
-    failed, command = tools.run.work.failed, claim.evidence.command
-    result = next((each for each in (failed.failures if failed else ()) if each.command == command), None)
     outcome = grade(claim, subject.gate, Seen(unlocated=None, detected=True))
     assert isinstance(outcome, Grade)
-    fault = claim.fault if isinstance(claim, FaultClaim) else None
+    fault, result = (claim.fault, claim.result) if isinstance(claim, FaultClaim) else (None, None)
     if claim.defect_class == "regression":
         outcome = outcome._replace(label="regression")
     elif fault and fault.kind in ("new_test_fails", "still_fails"):
@@ -90,9 +88,8 @@ def _finding(
     subject_id: str,
 ) -> Finding:
     action = bind(claim, subject.gate, outcome.basis) if outcome.status is Status.ISSUE else None
-    return Finding(
-        **dict(claim), **outcome._asdict(), id="", action=action, line=line, result=result, subject=subject_id
-    )
+    fields: dict[str, Any] = dict(claim) | outcome._asdict() | {"result": result}
+    return Finding(**fields, id="", action=action, line=line, subject=subject_id)
 
 
 def _settled(tools: Tools, claim: Claim, content: str) -> Grade | None:

@@ -3,6 +3,7 @@
 from engine.core.probe.claim import Claim
 from engine.core.probe.ledger import Finding
 from engine.core.probe.subject import Subject
+from engine.core.run import AnyRun
 from states.probe import parts
 from states.probe.evidence import examine
 from states.probe.gates import Gates
@@ -11,7 +12,7 @@ from states.probe.roles.critic import look_again
 from states.tools import Events, Tools
 
 
-def step(gates: Gates, tools: Tools) -> Events:
+def step(gates: Gates[AnyRun], tools: Tools[AnyRun]) -> Events:
     subject = gates.subject_of(tools)
     first = tools.run.ledgers[-1]
     suspicions = {finding.id: finding for finding in first.unsettled}

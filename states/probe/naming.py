@@ -19,7 +19,7 @@ def named(tools: Tools, subject: Subject, finding: Finding) -> Finding:
         place, unique = _place_of_quote(tools, subject, finding)
     folder = tools.run.base.path if tools.run.base else ""
     finding = finding.but(fingerprint=make_fingerprint(finding, place, folder), quote_is_unique=unique)
-    if not any(hides(dismissal, finding) for dismissal in tools.run.dismissals):
+    if not any(hides(dismissal, finding) for dismissal in subject.dismissals):
         return finding
     reason = "The user dismissed this in an earlier review."
     return finding.but(status=Status.FALSE_ALARM, action=None, reason=reason, dismissed=True)

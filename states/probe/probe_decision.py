@@ -2,20 +2,20 @@
 
 from engine.core.advance import blocked, packet_to
 from engine.core.events import Decided
+from engine.core.kinds import KINDS
 from engine.core.machine import State
-from engine.core.probe.closure import carried_out
 from engine.core.probe.decision import decide
 from engine.core.probe.ledger import Gate
-from engine.core.run import Run
+from engine.core.run import AnyRun, Run
 from states.probe.gates import Gates
 from states.tools import Events, Tools
 
 
-def step(gates: Gates, tools: Tools) -> Events:
+def step(gates: Gates[AnyRun], tools: Tools[AnyRun]) -> Events:
     run = tools.run
-    choice, reason, rollback, question, stop = decide(run)
+    choice, reason, rollback, question, stop = decide(run, KINDS[run.task.kind].rules)
     packet = packet_to(run, _way_back(run) if stop else gates.table.target(run.state, choice))
-    closed = tuple(issue.finding.id for issue in run.issues if carried_out(run, issue))
+    closed = tuple(issue.finding.id for issue in run.issues if run.has_carried_out(issue))
     decided = Decided(decision=choice, reason=reason, packet=packet, closed=closed, rollback=rollback)
     return [decided, blocked(stop, packet, question)] if stop else [decided]
 

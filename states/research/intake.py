@@ -7,6 +7,7 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.research.conclusions import wording
 from engine.core.research.findings import ResearchFinding
+from engine.core.research.run import ResearchRun
 from engine.research.grounding import NEGATION, left_out
 from engine.research.library import Library
 from engine.research.passages import Passage
@@ -24,7 +25,7 @@ class Offer(Frozen):
 
 
 class Intake:
-    def __init__(self, tools: Tools, library: Library) -> None:
+    def __init__(self, tools: Tools[ResearchRun], library: Library) -> None:
         self.findings: list[ResearchFinding] = []
         self._tools = tools
         self._library = library

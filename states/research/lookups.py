@@ -8,6 +8,7 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion, Statement
 from engine.core.research.events import SourcesRead
 from engine.core.research.findings import ResearchFinding, Source, Unread
+from engine.core.research.run import ResearchRun
 from engine.errors import Halt, IllegalMove
 from engine.llm.context import estimate_tokens
 from engine.research import sources
@@ -46,7 +47,7 @@ class Related(Frozen):
     conclusions: tuple[Conclusion, ...]
 
 
-def read_sources(tools: Tools) -> SourcesRead:
+def read_sources(tools: Tools[ResearchRun]) -> SourcesRead:
     """The next of the task's sources. Reading twice does no harm, so a killed step just reads again."""
     research, settings = tools.run.research, tools.services.settings
     done = {each.name for each in research.sources} | {each.name for each in research.unread}
@@ -71,34 +72,34 @@ def read_sources(tools: Tools) -> SourcesRead:
     )
 
 
-def library_of(tools: Tools) -> Library:
+def library_of(tools: Tools[ResearchRun]) -> Library:
     return Library(tools.run.research.sources, tools.blobs)
 
 
-def evidence_of(tools: Tools, library: Library) -> Evidence:
+def evidence_of(tools: Tools[ResearchRun], library: Library) -> Evidence:
     run = tools.run
     before = (each.goal for each in run.earlier.requests) if run.earlier else ()
     return Evidence(library, (run.task.goal, *(each.text for each in run.requirements), *before))
 
 
-def memory_of(tools: Tools) -> Memory:
+def memory_of(tools: Tools[ResearchRun]) -> Memory:
     if tools.services.redis is None:
         raise IllegalMove("research needs the store")
     return Memory(tools.services.redis, tools.run.task.memory)
 
 
-def search_web(tools: Tools, query: str) -> tuple[Hit, ...]:
+def search_web(tools: Tools[ResearchRun], query: str) -> tuple[Hit, ...]:
     def ask() -> Hits:
         return Hits(hits=tuple(search(tools.services.settings, query, _limits(tools))))
 
     return tools.look_up("search", query, Hits, ask).hits
 
 
-def fetch_page(tools: Tools, url: str) -> Source | Unread:
+def fetch_page(tools: Tools[ResearchRun], url: str) -> Source | Unread:
     return _read(tools, sources.Place(url, url), typed=False)
 
 
-def add_sources_of(tools: Tools, library: Library, statements: Iterable[Statement]) -> None:
+def add_sources_of(tools: Tools[ResearchRun], library: Library, statements: Iterable[Statement]) -> None:
     """Read the sources of remembered quotes that the task does not name. One out of reach is left out."""
     shut = {each.origin for each in tools.run.research.unread} | memory_of(tools).foreign()
     for origin, name in {each.origin: each.source for each in statements}.items():
@@ -112,7 +113,7 @@ def add_sources_of(tools: Tools, library: Library, statements: Iterable[Statemen
             library.add(page.but(found=True))
 
 
-def related(tools: Tools) -> tuple[Conclusion, ...]:
+def related(tools: Tools[ResearchRun]) -> tuple[Conclusion, ...]:
     """What the questions and findings recall, and all else from the same reports or the one followed up."""
     run = tools.run
 
@@ -133,7 +134,7 @@ def related(tools: Tools) -> tuple[Conclusion, ...]:
     return tools.look_up("recall", f"{run.task.memory} about the task", Related, ask).conclusions
 
 
-def recall_for(tools: Tools, findings: Sequence[ResearchFinding]) -> Recalled:
+def recall_for(tools: Tools[ResearchRun], findings: Sequence[ResearchFinding]) -> Recalled:
     def ask() -> Recalled:
         memory = memory_of(tools)
         held = memory.holding([finding.claim for finding in findings])
@@ -158,7 +159,7 @@ def catalogue(listed: Sequence[Source], tokens: int) -> str:
     return "\n".join(lines)
 
 
-def overview(tools: Tools, tokens: int) -> str:
+def overview(tools: Tools[ResearchRun], tokens: int) -> str:
     """What a plan has to work with."""
     web = "A web search finds more." if tools.services.settings.search else "There is no web search."
     return f"{catalogue(tools.run.research.sources, tokens)}\n{web}".strip()
@@ -185,7 +186,7 @@ def shown(passages: Iterable[Passage]) -> str:
     return "\n".join(parts)
 
 
-def _read(tools: Tools, place: sources.Place, *, typed: bool) -> Source | Unread:
+def _read(tools: Tools[ResearchRun], place: sources.Place, *, typed: bool) -> Source | Unread:
     def ask() -> Fetched:
         settings = tools.services.settings
         return Fetched(page=sources.read(place, _limits(tools), settings, tools.blobs, typed=typed))
@@ -193,11 +194,11 @@ def _read(tools: Tools, place: sources.Place, *, typed: bool) -> Source | Unread
     return tools.look_up("fetch", place.origin, Fetched, ask).page
 
 
-def _embedder(tools: Tools) -> Embedder | None:
+def _embedder(tools: Tools[ResearchRun]) -> Embedder | None:
     return None if tools.run.options.replay else embedder_of(tools.services.settings, tools.services.stop)
 
 
-def _limits(tools: Tools) -> Limits:
+def _limits(tools: Tools[ResearchRun]) -> Limits:
     task = tools.run.task
     budget = task.budget
     return Limits(budget.fetch_seconds, budget.source_megabytes, task.access.network, tools.services.stop)

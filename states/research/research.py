@@ -3,6 +3,7 @@
 from engine.causes import Cause
 from engine.core.research.events import ConflictWeighed
 from engine.core.research.review import open_conflicts
+from engine.core.research.run import ResearchRun
 from engine.errors import Halt
 from states.research import lookups
 from states.research.roles import judge
@@ -11,7 +12,7 @@ from states.research.roles.researcher import research
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[ResearchRun]) -> Events:
     """One question at a time, so that the findings of each are in the log before the next is asked."""
     run, known = tools.run, tools.run.research
     if not known.sources_read:

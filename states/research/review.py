@@ -7,6 +7,7 @@ from engine.core.machine import Trigger
 from engine.core.research import review
 from engine.core.research.events import FactsReviewed, TextReviewed
 from engine.core.research.findings import Conflict, Judgement, ResearchFinding
+from engine.core.research.run import ResearchRun
 from engine.errors import Halt
 from states.research import lookups
 from states.research.roles import judge
@@ -15,7 +16,7 @@ from states.research.roles.reader import find_faults
 from states.tools import Events, Tools
 
 
-def step(tools: Tools) -> Events:
+def step(tools: Tools[ResearchRun]) -> Events:
     run, research = tools.run, tools.run.research
     if research.compared < len(research.findings):
         return [_compare(tools)]
@@ -33,7 +34,7 @@ def step(tools: Tools) -> Events:
     return [lookups.memory_of(tools).learn(run.id, *taught)]
 
 
-def _compare(tools: Tools) -> FactsReviewed:
+def _compare(tools: Tools[ResearchRun]) -> FactsReviewed:
     research = tools.run.research
     new = research.findings[research.compared :]
     recalled = lookups.recall_for(tools, new)
@@ -69,7 +70,9 @@ def _compare(tools: Tools) -> FactsReviewed:
     return FactsReviewed(judgements=tuple(judgements), conflicts=(*conflicts.values(), *between))
 
 
-def _answers(tools: Tools, pairs: Sequence[judge.Pair]) -> Iterator[tuple[judge.Pair, judge.Compared]]:
+def _answers(
+    tools: Tools[ResearchRun], pairs: Sequence[judge.Pair]
+) -> Iterator[tuple[judge.Pair, judge.Compared]]:
     """A finding with a conclusion's own quote is likely its paraphrase. It meets others only if not."""
     likely = {pair[0] for pair in pairs if _share_a_quote(pair)}
     first = [pair for pair in pairs if pair[0] not in likely or _share_a_quote(pair)]
@@ -84,7 +87,7 @@ def _share_a_quote(pair: judge.Pair) -> bool:
     return any(finding.quote in each.quote or each.quote in finding.quote for each in old.support)
 
 
-def _between_sources(tools: Tools, findings: Sequence[ResearchFinding]) -> list[Conflict]:
+def _between_sources(tools: Tools[ResearchRun], findings: Sequence[ResearchFinding]) -> list[Conflict]:
     """Once: what research on a conflict adds later is weighed with that conflict."""
     several = len({finding.origin for finding in findings}) > 1
     if not several or tools.run.research.compared:

@@ -2,11 +2,12 @@
 
 from engine.core.probe import risk
 from engine.core.probe.subject import Subject
+from engine.core.research.run import ResearchRun
 from states.research import lookups
 from states.tools import Tools
 
 
-def subject_of(tools: Tools) -> Subject:
+def subject_of(tools: Tools[ResearchRun]) -> Subject:
     return Subject.of(tools.run).but(
         questions="research/questions.j2",
         runnable=False,

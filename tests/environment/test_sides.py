@@ -13,7 +13,7 @@ from tests.support.cli import here
 
 def sides(client, project, path, change=None):
     run = client.load(client.review(change, repo=project, no_model=True))
-    return [client.workspace(run).content(side, path) for side in (BASE, run.head)]
+    return [client.workspace(run).content(side, path) for side in (BASE, run.snapshot)]
 
 
 @pytest.mark.parametrize("change", [None, "feature"])
@@ -85,6 +85,12 @@ def test_no_model_is_shown_a_generated_file_and_a_change_cannot_mark_its_own(cli
     run = client.load(client.review(repo=project, no_model=True))
     workspace = client.workspace(run)
     assert [workspace.is_generated(name) for name in names] == [True, True, False, False]
-    reads = (workspace.read(run.head, name) + (workspace.text(run.head, name) or "") for name in names)
-    for shown in (workspace.diff(BASE, run.head), workspace.search(run.head, "text of"), "".join(reads)):
+    reads = (
+        workspace.read(run.snapshot, name) + (workspace.text(run.snapshot, name) or "") for name in names
+    )
+    for shown in (
+        workspace.diff(BASE, run.snapshot),
+        workspace.search(run.snapshot, "text of"),
+        "".join(reads),
+    ):
         assert [f"text of {name}" in shown for name in names] == [False, False, True, True]

@@ -43,8 +43,8 @@ def test_uncommitted_work_a_branch_and_a_range_are_held_against_the_merge_base(t
         ("HEAD^!", "notes.md", BROKEN, both[1:]),
     ]:
         run, workspace = taken(project, change)
-        assert workspace.changed(BASE, run.head) == tuple(paths.split())
-        assert (workspace.text(run.head, "pages.py"), list(run.task.requirements)) == (code, requirements)
+        assert workspace.changed(BASE, run.snapshot) == tuple(paths.split())
+        assert (workspace.text(run.snapshot, "pages.py"), list(run.task.requirements)) == (code, requirements)
     assert taken(project, base="HEAD")[0].task.requirements == (UNSTATED,)
     assert everything_in(project) == before
 
@@ -67,14 +67,14 @@ def test_the_branch_chooses_no_command_and_dismisses_nothing(taken, tmp_path):
         run, workspace = taken(project, change)
         assert (run.task.verify, run.reviewed.verify_guessed) == (("python3 -m unittest",), True)
         assert ([each.id for each in run.dismissals], run.reviewed.withheld) == (["0123456789ab"], (".env",))
-        assert ".env" not in workspace.files(run.head)
+        assert ".env" not in workspace.files(run.snapshot)
 
 
 def test_installed_packages_are_lent_to_a_commit_that_is_not_checked_out(taken, tmp_path):
     project = broken(tmp_path, {".gitignore": "node_modules\n"})
     git(project, "switch", "-q", "main")
     run, workspace = taken(write_files(project, {"node_modules/a.js": "lent\n", "mine.py": ""}), "feature")
-    [result] = workspace.run(run.head, ["cat node_modules/a.js pages.py; test ! -e mine.py"], seconds=20)
+    [result] = workspace.run(run.snapshot, ["cat node_modules/a.js pages.py; test ! -e mine.py"], seconds=20)
     assert (result.output, result.passed) == (f"lent\n{BROKEN}", True)
 
 
@@ -85,7 +85,7 @@ def test_line_ends_submodules_and_a_sparse_checkout_are_no_change(taken, tmp_pat
     git(commit(project, {}), "update-index", "--skip-worktree", "far/b.py")
     (project / "far/b.py").unlink()
     run, workspace = taken(write_files(project, {"pages.py": MENDED}), base="HEAD")
-    assert workspace.changed(BASE, run.head) == ("pages.py",)
+    assert workspace.changed(BASE, run.snapshot) == ("pages.py",)
     assert workspace.text(BASE, "lib/pages.py") == PAGES
 
 
@@ -94,7 +94,7 @@ def test_an_edit_that_git_overlooks_is_no_part_of_a_commit(taken, tmp_path, mark
     project = commit(started(tmp_path, {"conf.py": "X = 1\n"}), {"pages.py": MENDED})
     git(project, "update-index", mark, "conf.py")
     run, workspace = taken(write_files(project, {"conf.py": "X = 999\n"}), "HEAD~1..HEAD")
-    assert workspace.text(BASE, "conf.py") == workspace.text(run.head, "conf.py") == "X = 1\n"
+    assert workspace.text(BASE, "conf.py") == workspace.text(run.snapshot, "conf.py") == "X = 1\n"
 
 
 def test_a_task_file_reviews_a_folder_of_the_repository(client, script, tmp_path):
@@ -102,7 +102,7 @@ def test_a_task_file_reviews_a_folder_of_the_repository(client, script, tmp_path
     task = "kind: review\ngoal: Set a.\nrepo: project/app\nbase: main\nhead: feature\n"
     [name] = client.submit(write_files(tmp_path, {"t.yaml": task}) / "t.yaml", replay=script(critic=["-"]))
     run = client.load(name)
-    assert (client.workspace(run).changed(BASE, run.head), run.base.path) == (("a.py",), f"{project}/app")
+    assert (client.workspace(run).changed(BASE, run.snapshot), run.base.path) == (("a.py",), f"{project}/app")
     assert [each.text for each in run.requirements] == ["Set a."]
     with pytest.raises(InputError, match="base: is read only by a review"):
         client.submit(write_files(tmp_path, {"t.yaml": "goal: a\nverify: b\nbase: main\n"}) / "t.yaml")

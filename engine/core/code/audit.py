@@ -2,6 +2,7 @@
 
 from engine.core.code.comparison import Results, by_command, having, is_named, pairs
 from engine.core.code.proof import Proof, RequirementProof
+from engine.core.code.run import CodeRun
 from engine.core.code.verification import Verification
 from engine.core.events import CommandsRan, ModelReplied
 from engine.core.kind import require
@@ -16,7 +17,7 @@ def audit_checks(run: Run, verification: Verification) -> None:
     require(journaled, "a check counts only with its result on this snapshot in the journal")
 
 
-def audit_proof(run: Run, proof: Proof) -> None:
+def audit_proof(run: CodeRun, proof: Proof) -> None:
     """Of a verification that has passed."""
     base, head = (_verify_on(run, snapshot) for snapshot in (BASE, run.snapshot))
     unfinished = {results.result.command for results in head if results.flaw}
@@ -43,7 +44,9 @@ def audit_proof(run: Run, proof: Proof) -> None:
         require(holds, f"{each.id} is {each.status} only with its proof in the journal")
 
 
-def _holds(run: Run, seen: dict[SnapshotId, list[Results]], proof: Proof, claimed: RequirementProof) -> bool:
+def _holds(
+    run: CodeRun, seen: dict[SnapshotId, list[Results]], proof: Proof, claimed: RequirementProof
+) -> bool:
     def outcomes(name: str, *snapshots: SnapshotId) -> set[str | None]:
         every = (each for snapshot in snapshots for each in seen[snapshot])
         return {each.outcome(name) for each in every if each.result.command in (*run.task.verify, name)}

@@ -1,20 +1,35 @@
 """How events change the unit in hand, and the work that has been handed off."""
 
 from engine.core import events as e
+from engine.core import tested
 from engine.core.code import ratchet
+from engine.core.code.plan import Plan
+from engine.core.code.run import CodeRun, Work
 from engine.core.machine import State, Trigger
+from engine.core.planning.fold import fold as fold_plan
+from engine.core.planning.run import Progress
 from engine.core.probe.ledger import Action, Gate
-from engine.core.run import Run, Work
 
 
-def fold(run: Run, event: e.Event) -> Run:
+def start(event: e.Submitted) -> CodeRun:
+    return CodeRun.submitted(
+        event,
+        state=State.PLAN_DRAFT,
+        mends=event.mends,
+        to_become_tests=event.to_become_tests,
+        progress=Progress(reproductions=event.earlier.duties if event.earlier else ()),
+    )
+
+
+def fold(run: CodeRun, event: e.Event) -> CodeRun:
+    run = tested.fold(fold_plan(run, event), event)
     match event:
-        case e.CommandsRan() if event.reports:
-            return run.but(tested={**run.tested, event.key: event})
-        case e.Blocked() if event.afresh or run.state is State.PROBE_DECISION:
-            return run.but(tested={})  # The user may well mend the machine before resuming.
-        case e.Blocked(question=str(question)):
+        case e.Blocked(question=str(question)) if not event.afresh and run.state is not State.PROBE_DECISION:
             return run.but(asked=run.asked | {question})
+        case e.PlanDrafted(plan=plan):
+            return run.but(work=Work(), split_units=run.split_units | _split_off(run, plan))
+        case e.Decided(rollback=True):
+            return run.but(work=Work(), split_units=frozenset())
         case e.Baselined():
             return run.but(baseline=event.results)
         case e.UnitStarted():
@@ -25,14 +40,21 @@ def fold(run: Run, event: e.Event) -> Run:
             return _verified(run, event)
         case e.Moved(trigger=Trigger.CANNOT_PROCEED | Trigger.ATTEMPTS_SPENT):
             return run.but(work=run.work.but(stuck=True))
-        case e.Decided(rollback=False):
+        case e.Decided():
             return _decided(run, event)
         case e.Resumed():
             return _resumed(run, event)
     return run
 
 
-def _built(run: Run, event: e.Built) -> Run:
+def _split_off(run: CodeRun, plan: Plan) -> set[str]:
+    """The units that a split has added. `plan` is already the run's last."""
+    if plan.origin != "split":
+        return set()
+    return {unit.id for unit in plan.units} - {unit.id for unit in run.plans[-2].units}
+
+
+def _built(run: CodeRun, event: e.Built) -> CodeRun:
     work = run.work.but(
         finished=event.finished, turns=event.turns, note=event.note, obstacle=event.obstacle, objected=None
     )
@@ -44,7 +66,7 @@ def _built(run: Run, event: e.Built) -> Run:
     return run.but(snapshot=event.snapshot, work=work)
 
 
-def _verified(run: Run, event: e.Verified) -> Run:
+def _verified(run: CodeRun, event: e.Verified) -> CodeRun:
     verification, work = event.verification, run.work.but(turns=0, note="")
     kept = event.kept or ratchet.kept(run, passed=verification.passed)  # Format 1 did not record it.
     if work.repair_from:
@@ -60,7 +82,7 @@ def _verified(run: Run, event: e.Verified) -> Run:
     )
 
 
-def _decided(run: Run, event: e.Decided) -> Run:
+def _decided(run: CodeRun, event: e.Decided) -> CodeRun:
     if run.gate is Gate.HANDOFF:
         closed = (finding for finding in run.findings if finding.id in event.closed)
         mended = filter(None, (each.evidence.command for each in closed if each.action is Action.REPAIR))
@@ -80,7 +102,7 @@ def _decided(run: Run, event: e.Decided) -> Run:
     return run
 
 
-def _repair_ordered(run: Run) -> Run:
+def _repair_ordered(run: CodeRun) -> CodeRun:
     work = run.work.but(finished=False, note="", stuck=False, obstacle=None, turns=0)
     if run.gate is Gate.WRITE:
         return run.but(work=work.but(pending=None, objected=work.pending, attempts=work.attempts + 1))
@@ -88,14 +110,14 @@ def _repair_ordered(run: Run) -> Run:
     return run.but(snapshot=earlier, work=work.but(repair_from=earlier))
 
 
-def _resumed(run: Run, event: e.Resumed) -> Run:
+def _resumed(run: CodeRun, event: e.Resumed) -> CodeRun:
     # The count of turns stays, because a halted step must find its own prompts in the journal.
     work = run.work.but(attempts=0, repairs=0)
     if run.decision and run.decision.decision is Trigger.BLOCKED:
         work = work.but(stuck=False, obstacle=None, turns=0)
     run, other_checks = run.but(waived=run.waived | set(event.waived)), bool(event.checks)
     if other_checks:
-        run = _with_other_checks(run, event)
+        run = run.but(baseline=None)
     if (event.waived or other_checks) and work.failed and not work.repair_from and not work.pending:
         work = work.but(finished=True)  # What the executor left may now be enough.
     if event.dismissed and work.repair_from and not run.repairs_due:
@@ -103,16 +125,3 @@ def _resumed(run: Run, event: e.Resumed) -> Run:
         as_verified = work.but(repair_from=None, pending=None, objected=None, finished=True, failed=None)
         return run.but(snapshot=work.repair_from, work=as_verified)
     return run.but(work=work)
-
-
-def _with_other_checks(run: Run, event: e.Resumed) -> Run:
-    """Nothing that the old commands showed still counts."""
-    task = run.task.but(**event.checks)
-    return run.but(
-        task=task,
-        replaced_checks=(run.replaced_checks | set(run.task.verify)) - set(task.verify),
-        baseline=None,
-        verification=run.verification and run.verification.but(proof=None),
-        tested={},
-        journal={key: each for key, each in run.journal.items() if not isinstance(each, e.CommandsRan)},
-    )

@@ -2,32 +2,34 @@
 
 from engine.core.code import ratchet
 from engine.core.code.audit import audit_checks, audit_proof
-from engine.core.code.fold import fold
+from engine.core.code.decision import RULES
+from engine.core.code.fold import fold, start
+from engine.core.code.run import CodeRun
 from engine.core.events import Built, Event, UnitStarted, Verified
 from engine.core.kind import Kind, require
 from engine.core.machine import State, Trigger
-from engine.core.run import Run
+from engine.core.planning import promises
 from engine.core.snapshot import BASE
-from engine.core.table import PLANNING, PROBING, Step, Table, on_decision, otherwise
+from engine.core.table import PLANNING, PROBING, Move, Table, on_decision, otherwise
 
 
-def _unit_left(step: Step) -> bool:
+def _unit_left(step: Move[CodeRun]) -> bool:
     return bool(step.run.units_left)
 
 
-def _gave_up(step: Step) -> bool:
+def _gave_up(step: Move[CodeRun]) -> bool:
     return step.run.work.obstacle is not None
 
 
-def _pending(step: Step) -> bool:
+def _pending(step: Move[CodeRun]) -> bool:
     return step.run.work.pending is not None
 
 
-def _passed(step: Step) -> bool:
+def _passed(step: Move[CodeRun]) -> bool:
     return any(isinstance(event, Verified) and event.verification.passed for event in step.events)
 
 
-def _no_try_left(step: Step) -> bool:
+def _no_try_left(step: Move[CodeRun]) -> bool:
     work, budget = step.run.work, step.run.task.budget
     return work.repairs >= budget.repairs if work.repair_from else work.attempts >= budget.attempts
 
@@ -48,7 +50,8 @@ TABLE = Table(
 )
 
 
-def _admit(run: Run, event: Event) -> None:
+def _admit(run: CodeRun, event: Event) -> None:
+    promises.admit(run, event)
     match event:
         case UnitStarted() | Built():
             require(run.passed_version == run.plan.plan_version, "a write needs a passed probe of this plan")
@@ -60,7 +63,7 @@ def _admit(run: Run, event: Event) -> None:
             require(event.kept == kept, "a repair is kept only if it passes")
 
 
-def _admit_done(run: Run) -> None:
+def _admit_done(run: CodeRun) -> None:
     require(not run.issues, "`done` needs every issue closed")
     seen = run.verification
     verified = seen and run.task.verify and all(seen.proves(check, run.snapshot) for check in run.task.verify)
@@ -76,7 +79,9 @@ def _admit_done(run: Run) -> None:
 
 CODE = Kind(
     TABLE,
+    start,
     fold,
+    RULES,
     _admit,
     _admit_done,
     has_repository=True,

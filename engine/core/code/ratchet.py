@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from engine.core.code.comparison import Results, having
-from engine.core.run import Run
+from engine.core.code.run import CodeRun
 from engine.core.snapshot import SnapshotId
 
 
-def kept(run: Run, *, passed: bool) -> SnapshotId:
+def kept(run: CodeRun, *, passed: bool) -> SnapshotId:
     """What the run goes on from. A first attempt that fails is worked on further, and a repair is dropped."""
     return run.snapshot if passed else run.work.repair_from or run.snapshot
 
 
-def guarded(run: Run) -> list[Sequence[str]]:
+def guarded(run: CodeRun) -> list[Sequence[str]]:
     """The checks that may not get worse, whether or not they are due. Each group shares a copy."""
     groups: list[Sequence[str]] = [[command] for command in run.progress.reproductions]
     if run.work.repair_from or run.on_last_unit:  # Both may write any unit's files.

@@ -90,9 +90,14 @@ def out_of_scope(task: Task, path: str) -> str | None:
     shut = [glob.removeprefix("!") for glob in task.write_scope if glob.startswith("!")]
     if is_test(path) and not matches(shut, path):
         return None
-    if task.kind == "code" and _name(path) == DEFAULTS_FILE and not named(task, path):
-        return f"{path} configures later runs, and write_scope does not name it"
     return _outside(task, path)
+
+
+def changes_defaults_unasked(task: Task, path: str) -> str | None:
+    """Why the engine's own executor may not write the path, even if a wide `write_scope` takes it in."""
+    if _name(path) == DEFAULTS_FILE and not is_test(path) and not named(task, path):
+        return f"{path} configures later runs, and write_scope does not name it"
+    return None
 
 
 def _outside(task: Task, path: str) -> str | None:

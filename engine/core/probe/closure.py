@@ -1,9 +1,7 @@
-"""The closure gate: every issue is bound to an action, and stays open until that is carried out."""
+"""The closure gate: every issue is bound to an action. `Run.has_carried_out` says when that closes it."""
 
-from engine.core.code.scope import out_of_scope
-from engine.core.probe.claim import PLAN_PATH, Claim
-from engine.core.probe.ledger import Action, Basis, Finding, Gate, Issue
-from engine.core.run import Run
+from engine.core.probe.claim import Claim
+from engine.core.probe.ledger import Action, Basis, Gate
 
 
 def bind(claim: Claim, gate: Gate, basis: Basis | None) -> Action:
@@ -21,50 +19,3 @@ def bind(claim: Claim, gate: Gate, basis: Basis | None) -> Action:
     if reproduced:
         return Action.REPAIR
     return Action.SPLIT if claim.proposed_action == "split_unit" else Action.REVISE
-
-
-def carried_out(run: Run, issue: Issue) -> bool:
-    finding, then = issue.finding, issue.pointer
-    replanned = any(finding.id in plan.caused_by for plan in run.plans)
-    abandoned = then.plan_version in run.rejected and run.plan.plan_version != then.plan_version
-    match finding.action:
-        case Action.ASK_USER:
-            return len(run.requirements) > len(then.requirements)
-        case Action.ROLL_BACK:
-            return abandoned and replanned
-        case Action.REVISE | Action.SPLIT:
-            return replanned or _now_in_scope(run, finding)
-        case Action.DROP_PENDING:
-            return then.snapshot not in (run.work.pending, run.snapshot)
-        case Action.REPAIR:
-            return abandoned or _seen_to_pass(run, finding.evidence.command)
-        case Action.PASS_CHECK:
-            return replanned or run.gate is Gate.HANDOFF
-        case None:
-            return False
-
-
-def _now_in_scope(run: Run, finding: Finding) -> bool:
-    """Whether the user has since allowed the path that the scope detector objected to."""
-    if finding.basis != "detector" or not run.resumed or not (path := finding.evidence.path):
-        return False
-    return not out_of_scope(run.task, path)
-
-
-def _seen_to_pass(run: Run, command: str | None) -> bool:
-    return bool(command and run.verification and run.verification.proves(command, run.snapshot))
-
-
-def outlived_revision(run: Run, finding: Finding) -> bool:
-    """Whether the current plan was a revision for this same defect."""
-    answered = (earlier for earlier in run.findings if earlier.id in run.plan.caused_by)
-    return (
-        run.gate is Gate.PLAN and run.plan.origin == "revision" and _defect(finding) in map(_defect, answered)
-    )
-
-
-def _defect(finding: Finding) -> tuple[str | None, ...]:
-    evidence = finding.evidence
-    # A revision rewords the plan, so a quote from the plan does not tell one defect from another.
-    quote = None if evidence.path == PLAN_PATH else evidence.quote
-    return finding.defect_class, evidence.requirement, evidence.path, quote or evidence.case

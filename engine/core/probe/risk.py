@@ -1,7 +1,7 @@
 """How deep a probe goes. Each rule names its reason; no reason means low risk."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from engine.core.code.dependencies import is_dependency_file
 from engine.core.code.diffs import FileChange, is_prose
@@ -27,17 +27,35 @@ _PUBLIC_DEFINITION = re.compile(
 def assess(task: Task, units: Sequence[Unit], changes: Sequence[FileChange] | None = None) -> tuple[str, ...]:
     """Why the work is high risk: the planned `units`, or once there is code, their `changes`."""
     paths = [path for unit in units for path in unit.files] if changes is None else [c.path for c in changes]
+    goals = {f"the goal of {unit.id}": unit.goal for unit in units}
+    return _reasons(task, paths, goals, changes or (), marked=[unit.id for unit in units if unit.high_risk])
+
+
+def assess_for_review(
+    task: Task, paths: Sequence[str], changes: Sequence[FileChange] = ()
+) -> tuple[str, ...]:
+    """Why someone else's work on these paths is high risk. It has no units, so the task's goal counts."""
+    return _reasons(task, paths, {"the goal": task.goal}, changes, marked=())
+
+
+def _reasons(
+    task: Task,
+    paths: Sequence[str],
+    goals: Mapping[str, str],
+    changes: Sequence[FileChange],
+    marked: Sequence[str],
+) -> tuple[str, ...]:
     reasons = ["the task sets risk: high"] if task.risk == "high" else []
     reasons += [f"{path} is under `sensitive`" for path in paths if matches(task.sensitive, path)]
-    bumps = {change.path for change in changes or () if change.is_version_bump}
+    bumps = {change.path for change in changes if change.is_version_bump}
     paths = [path for path in dict.fromkeys(paths) if path not in bumps]
     reasons += [f"{path} sets dependencies" for path in paths if is_dependency_file(path)]
-    reasons += [f"the planner marked {unit.id} high risk" for unit in units if unit.high_risk]
+    reasons += [f"the planner marked {unit} high risk" for unit in marked]
     if task.risk == "auto":
         reasons += _by_path([path for path in paths if not is_test(path) and not is_prose(path)])
-        reasons += [reason for unit in units for reason in _by_topic(unit.goal, f"the goal of {unit.id}")]
-        kept = {line.strip() for change in changes or () for line in change.added}
-        reasons += [reason for change in changes or () for reason in _by_content(change, kept)]
+        reasons += [reason for place, goal in goals.items() for reason in _by_topic(goal, place)]
+        kept = {line.strip() for change in changes for line in change.added}
+        reasons += [reason for change in changes for reason in _by_content(change, kept)]
     return tuple(dict.fromkeys(reasons))
 
 

@@ -1,9 +1,10 @@
 """What a probe examines: artifacts only, so that no transcript can reach a critic."""
 
 from engine.core.code.plan import Locator
+from engine.core.dismissal import Dismissal
 from engine.core.frozen import Frozen
+from engine.core.planning.run import PlannedRun
 from engine.core.probe.ledger import Gate
-from engine.core.run import Run
 from engine.core.snapshot import BASE, SnapshotId
 from engine.core.task import Requirement
 
@@ -19,6 +20,8 @@ class Subject(Frozen):
     """Whether a claim's command may be run on it."""
     in_review: bool = False
     """Whether the work is someone else's."""
+    dismissals: tuple[Dismissal, ...] = ()
+    """The findings that the user has set aside in earlier reviews of such work."""
     risk: tuple[str, ...] = ()
     plan: str = ""
     snapshot: SnapshotId = BASE
@@ -39,7 +42,7 @@ class Subject(Frozen):
     """The code under test."""
 
     @classmethod
-    def of(cls, run: Run) -> "Subject":
+    def of(cls, run: PlannedRun) -> "Subject":
         """The run's plan, which each gate adds to."""
         return cls(
             gate=run.gate,

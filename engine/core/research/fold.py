@@ -2,14 +2,20 @@
 
 from typing import assert_never
 
-from engine.core.events import Event, Moved, Resumed
-from engine.core.machine import Trigger
+from engine.core.events import Event, Moved, Resumed, Submitted
+from engine.core.machine import State, Trigger
+from engine.core.planning.fold import fold as fold_plan
 from engine.core.research import events as e
 from engine.core.research.findings import Conflict, Research, Source, Unread
-from engine.core.run import Run
+from engine.core.research.run import ResearchRun
 
 
-def fold(run: Run, event: Event) -> Run:
+def start(event: Submitted) -> ResearchRun:
+    return ResearchRun.submitted(event, state=State.PLAN_DRAFT)
+
+
+def fold(run: ResearchRun, event: Event) -> ResearchRun:
+    run = fold_plan(run, event)
     research, spent = run.research, run.spent
     match event:
         case Moved(trigger=Trigger.RE_RESEARCH):

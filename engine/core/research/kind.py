@@ -3,14 +3,17 @@
 from engine.core.events import Blocked, Event
 from engine.core.kind import Kind, require
 from engine.core.machine import BLOCKED, State, Trigger
+from engine.core.planning import promises
+from engine.core.planning.decision import roll_back, split_or_revise, wait_for_approval
+from engine.core.probe.decision import ask_the_user, look_again
 from engine.core.research import review
 from engine.core.research.events import FindingsRecorded, Remembered, ReportDrafted
-from engine.core.research.fold import fold
-from engine.core.run import Run
-from engine.core.table import PLANNING, PROBING, Guard, Step, Table, on_decision, recorded
+from engine.core.research.fold import fold, start
+from engine.core.research.run import ResearchRun
+from engine.core.table import PLANNING, PROBING, Guard, Move, Table, on_decision, recorded
 
 
-def _nothing_left_to_ask(step: Step) -> bool:
+def _nothing_left_to_ask(step: Move[ResearchRun]) -> bool:
     return not step.events and step.run.research.has_news
 
 
@@ -31,7 +34,8 @@ TABLE = Table(
 )
 
 
-def _admit(run: Run, event: Event) -> None:
+def _admit(run: ResearchRun, event: Event) -> None:
+    promises.admit(run, event)
     match event:
         case FindingsRecorded():
             require(run.passed_version == run.plan.plan_version, "research needs a passed probe of its plan")
@@ -43,14 +47,16 @@ def _admit(run: Run, event: Event) -> None:
             require(review.passed(run), "memory takes conclusions only from a report that passed")
 
 
-def _admit_done(run: Run) -> None:
+def _admit_done(run: ResearchRun) -> None:
     require(not run.issues, "`done` needs every issue closed")
     require(review.passed(run) and run.research.remembered, "`done` needs a passed, remembered report")
 
 
 RESEARCH = Kind(
     TABLE,
+    start,
     fold,
+    (ask_the_user, roll_back, split_or_revise, look_again, wait_for_approval),
     _admit,
     _admit_done,
     has_repository=False,

@@ -12,19 +12,19 @@ from engine.core.research.findings import (
     Settlement,
     TextFault,
 )
-from engine.core.run import Run
+from engine.core.research.run import ResearchRun
 from engine.errors import Halt
 
 
-def open_conflicts(run: Run) -> list[Conflict]:
+def open_conflicts(run: ResearchRun) -> list[Conflict]:
     return [conflict for conflict in run.research.unresolved if conflict.id not in run.dismissed]
 
 
-def open_faults(run: Run) -> list[TextFault]:
+def open_faults(run: ResearchRun) -> list[TextFault]:
     return [fault for fault in run.research.faults if fault.id not in run.dismissed]
 
 
-def decide(run: Run) -> Trigger | Halt:
+def decide(run: ResearchRun) -> Trigger | Halt:
     """Facts come first, and each channel has its own limit."""
     budget, spent = run.task.budget, run.spent
     if conflicts := open_conflicts(run):
@@ -47,7 +47,7 @@ def missing_notes(research: Research, report: Report) -> list[str]:
     return [conflict.id for conflict in research.to_be_noted if conflict.id not in noted]
 
 
-def passed(run: Run) -> bool:
+def passed(run: ResearchRun) -> bool:
     research = run.research
     if research.report is None or missing_notes(research, research.report):
         return False

@@ -1,6 +1,7 @@
 """What an executor is told: its context pack, and what the engine has seen since. Never a transcript."""
 
 from engine.core.code.plan import Locator
+from engine.core.code.run import CodeRun
 from engine.core.probe.ledger import Action
 from engine.errors import IllegalMove
 from engine.sensors import scope
@@ -10,7 +11,7 @@ from states.tools import Tools
 _MOST_PLACES = 8
 
 
-def variables(tools: Tools) -> dict[str, object]:
+def variables(tools: Tools[CodeRun]) -> dict[str, object]:
     """The variables of `briefing.j2`."""
     run, workspace = tools.run, tools.workspace
     if (pack := run.work.pack) is None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field
 
+from engine.core.code.run import CodeRun
 from engine.core.events import Built
 from engine.core.frozen import Frozen
 from engine.core.snapshot import Delete, Edit, Replace, SnapshotId, Write
@@ -48,7 +49,7 @@ class _MeetsWriteGate(Exception):
     """A command must wait until the pending changes have been probed."""
 
 
-def build(tools: Tools) -> Built:
+def build(tools: Tools[CodeRun]) -> Built:
     """One attempt at the unit in hand, or what is left of one after the write gate."""
     budget = tools.run.task.budget
     conversation = Conversation(tools, EXECUTOR, scope.starting_point(tools), **briefing.variables(tools))
@@ -96,7 +97,7 @@ def build(tools: Tools) -> Built:
         return stop(finished=True)
 
 
-def _edit(conversation: Conversation[Turn], edits: Sequence[Edit], _room: int) -> str:
+def _edit(conversation: Conversation[Turn, CodeRun], edits: Sequence[Edit], _room: int) -> str:
     refused = "Refused, and none of these edits was applied"
     try:
         _keep(conversation, conversation.tools.workspace.edit(conversation.snapshot, edits), refused)
@@ -105,7 +106,7 @@ def _edit(conversation: Conversation[Turn], edits: Sequence[Edit], _room: int) -
     return f"Edited {', '.join(dict.fromkeys(edit.path for edit in edits))}."
 
 
-def _run(conversation: Conversation[Turn], calls: Sequence[RunCommand], room: int) -> str:
+def _run(conversation: Conversation[Turn, CodeRun], calls: Sequence[RunCommand], room: int) -> str:
     tools, seen = conversation.tools, list[str]()
     for command in (call.command for call in calls):
         before = conversation.snapshot
@@ -119,7 +120,7 @@ def _run(conversation: Conversation[Turn], calls: Sequence[RunCommand], room: in
     return "\n\n".join(seen)
 
 
-def _keep(conversation: Conversation[Turn], snapshot: SnapshotId, otherwise: str) -> None:
+def _keep(conversation: Conversation[Turn, CodeRun], snapshot: SnapshotId, otherwise: str) -> None:
     if trespasses := scope.trespasses(conversation.tools, snapshot):
         raise Refused(f"{otherwise}: {clip('; '.join(trespasses.values()), 300)}.")
     conversation.snapshot = snapshot

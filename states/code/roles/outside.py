@@ -8,6 +8,7 @@ from copy import copy
 from engine.causes import Cause
 from engine.core.blanking import SHORTEST_SECRET, blank
 from engine.core.code.outside import OutsideExecutor
+from engine.core.code.run import CodeRun
 from engine.core.code.scope import matches
 from engine.core.credentials import for_a_model
 from engine.core.events import Built
@@ -35,7 +36,7 @@ set -- {files}
 {command}"""
 
 
-def delegate(tools: Tools, agent: OutsideExecutor) -> Built:
+def delegate(tools: Tools[CodeRun], agent: OutsideExecutor) -> Built:
     """One attempt at the unit in hand. It is verified whatever the agent says of it, even out of time."""
     snapshot, lent = scope.starting_point(tools), copy(tools)
     lent.services = tools.services._replace(workspace=_AgentWorkspace(tools, agent))
@@ -52,7 +53,7 @@ def delegate(tools: Tools, agent: OutsideExecutor) -> Built:
     return Built(snapshot=result.after, finished=True)
 
 
-def _pack(tools: Tools) -> str:
+def _pack(tools: Tools[CodeRun]) -> str:
     variables = briefing.variables(tools)
     # The agent can read the files for itself. It could not recover a requirement that was cut.
     for shown in (variables, variables | {"excerpts": "", "diff": ""}):
@@ -66,7 +67,7 @@ def _pack(tools: Tools) -> str:
 class _AgentWorkspace(Workspace):
     """Holds all that the agent writes in memory, so that the run stores only what has been sifted."""
 
-    def __init__(self, tools: Tools, agent: OutsideExecutor) -> None:
+    def __init__(self, tools: Tools[CodeRun], agent: OutsideExecutor) -> None:
         run, services = tools.run, tools.services
         self._tools, self._agent = tools, agent
         super().__init__(

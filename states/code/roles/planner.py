@@ -8,11 +8,11 @@ from pydantic import Field
 from engine.causes import Cause
 from engine.core.code.comparison import listed
 from engine.core.code.plan import Locator, Obligation, Origin, Plan, RequirementKind, Unit
+from engine.core.code.run import CodeRun
 from engine.core.code.scope import matches
 from engine.core.events import PlanDrafted
 from engine.core.frozen import Frozen
 from engine.core.probe.ledger import Finding, Status
-from engine.core.run import Run
 from engine.core.snapshot import SnapshotId
 from engine.errors import Halt
 from engine.llm.replies import UnusableReply
@@ -21,7 +21,7 @@ from states import excerpts
 from states.code.obligations import excused, obligations_of
 from states.conversation import Conversation, Role
 from states.investigation import INVESTIGATING, Answer, consult, programs
-from states.planning import next_version, unanswered, without_rejected_text
+from states.planning import next_version, without_rejected_text
 from states.tools import Tools
 
 
@@ -58,7 +58,7 @@ class Ask(Frozen):
     question: str
 
 
-def _ask_the_user(conversation: Conversation[Any], calls: Sequence[Ask], _tokens: int) -> str:
+def _ask_the_user(conversation: Conversation[Any, CodeRun], calls: Sequence[Ask], _tokens: int) -> str:
     """An answer becomes a requirement, and the planner then starts again with it."""
     question = " ".join(call.question.strip() for call in calls)
     if question and question not in conversation.tools.run.asked:
@@ -69,12 +69,12 @@ def _ask_the_user(conversation: Conversation[Any], calls: Sequence[Ask], _tokens
 PLANNER = Role("planner", "code/roles/planner", Answer[Draft], {**INVESTIGATING, Ask: _ask_the_user})
 
 
-def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
+def draft_plan(tools: Tools[CodeRun], origin: Origin) -> PlanDrafted:
     run, workspace = tools.run, tools.workspace
     # A split starts its smaller units from handed-off work; a revision may keep the unit in hand.
     snapshot = run.snapshot if origin == "revision" else run.progress.snapshot
     unfinished = workspace.changed(run.progress.snapshot, snapshot)
-    issues = unanswered(run)
+    issues = run.outstanding
     doubts = list(run.ledgers[-1].findings) if origin == "rollback" else []
 
     base, second_try = Baseline(tools), False
@@ -126,7 +126,7 @@ def draft_plan(tools: Tools, origin: Origin) -> PlanDrafted:
     return PlanDrafted(plan=plan, carried=snapshot if keep else None)
 
 
-def _first_excerpts(tools: Tools, snapshot: SnapshotId, issues: list[Finding]) -> str:
+def _first_excerpts(tools: Tools[CodeRun], snapshot: SnapshotId, issues: list[Finding]) -> str:
     workspace = tools.workspace
     files = workspace.files(snapshot)
     places = excerpts.small_repository(workspace, snapshot)
@@ -140,7 +140,7 @@ def _first_excerpts(tools: Tools, snapshot: SnapshotId, issues: list[Finding]) -
     return excerpts.show(workspace, snapshot, places, tools.room("planner", 0.25, 4000))
 
 
-def _version(run: Run, origin: Origin, draft: Draft, **proof: object) -> Plan:
+def _version(run: CodeRun, origin: Origin, draft: Draft, **proof: object) -> Plan:
     units = [
         Unit(
             id="",

@@ -15,8 +15,8 @@ from engine.llm.replies import UnusableReply
 from states import excerpts
 from states.conversation import Role
 from states.investigation import INVESTIGATING, LOOKING, Answer, Look, TryCommand, consult, outcomes, programs
+from states.probe.carried_over import CarriedOver
 from states.probe.import_folders import import_folders
-from states.probe.next_push import CarriedOver
 from states.probe.parts import Part, diff_room
 from states.probe.spelling import spelled
 from states.tools import Tools
@@ -119,7 +119,7 @@ def _consult(
         else "",
         room=diff_room(tools),
         settled=settled,
-        dismissed=[each for each in tools.run.dismissals if each.is_about(subject.files)],
+        dismissed=[each for each in subject.dismissals if each.is_about(subject.files)],
         suspicions=suspicions,
         carried=carried or CarriedOver(),
         **more,

@@ -12,6 +12,7 @@ from engine.core.frozen import Frozen
 from engine.core.research import review
 from engine.core.research.events import ReportAudited
 from engine.core.research.findings import Conflict, Report, Research, TextFault, Verdict
+from engine.core.research.run import ResearchRun
 from engine.llm.context import estimate_tokens
 from engine.llm.replies import UnusableReply
 from engine.research.citations import Sentence, cited_in, sentences
@@ -45,7 +46,7 @@ class _Statement(NamedTuple):
     under: str = ""
 
 
-def audit(tools: Tools, report: Report) -> ReportAudited:
+def audit(tools: Tools[ResearchRun], report: Report) -> ReportAudited:
     research, evidence = tools.run.research, lookups.evidence_of(tools, lookups.library_of(tools))
     drafted = list(_sentences(research, report))
     problems: dict[str, str] = {}
@@ -93,7 +94,9 @@ def _history(conflict: Conflict) -> str:
     return f"“{old.claim}” ({old.source} {old.date[:10]}) is {conflict.ending}. {reason} It had: {old.quote}"
 
 
-def _batches(tools: Tools, evidence: Evidence, due: Iterable[_Statement]) -> Iterator[list[_Statement]]:
+def _batches(
+    tools: Tools[ResearchRun], evidence: Evidence, due: Iterable[_Statement]
+) -> Iterator[list[_Statement]]:
     """Statements on the same findings stay together, so that their evidence is seldom shown twice."""
     research, room = tools.run.research, tools.room(model_of(tools), 0.6, 24_000)
     batch: list[_Statement] = []
@@ -112,7 +115,7 @@ def _batches(tools: Tools, evidence: Evidence, due: Iterable[_Statement]) -> Ite
         yield batch
 
 
-def _judge(tools: Tools, evidence: Evidence, batch: Sequence[_Statement]) -> list[Verdict]:
+def _judge(tools: Tools[ResearchRun], evidence: Evidence, batch: Sequence[_Statement]) -> list[Verdict]:
     numbers = range(1, len(batch) + 1)
 
     def check(reply: Audit) -> None:

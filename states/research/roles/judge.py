@@ -13,6 +13,7 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion, Statement
 from engine.core.research.findings import Conflict, ResearchFinding, Settlement
 from engine.core.research.review import statement
+from engine.core.research.run import ResearchRun
 from engine.llm.replies import UnusableReply
 from engine.research import staleness
 from engine.research.library import Library
@@ -64,7 +65,7 @@ class Crosscheck(Frozen):
 COMPARER = Role("verifier", "research/roles/comparer", Comparison, background=False)
 
 
-def compare(tools: Tools, pairs: Sequence[Pair]) -> list[Compared]:
+def compare(tools: Tools[ResearchRun], pairs: Sequence[Pair]) -> list[Compared]:
     """One answer for each pair, in order."""
     role = model_of(tools)
     size = max(1, tools.room(role, 1, _MOST_PAIRS * _TOKENS_FOR_A_PAIR) // _TOKENS_FOR_A_PAIR)
@@ -72,7 +73,7 @@ def compare(tools: Tools, pairs: Sequence[Pair]) -> list[Compared]:
     return [answer for batch in batches for answer in _compare(tools, role, batch)]
 
 
-def _compare(tools: Tools, role: chat.Role, pairs: Sequence[Pair]) -> list[Compared]:
+def _compare(tools: Tools[ResearchRun], role: chat.Role, pairs: Sequence[Pair]) -> list[Compared]:
     numbers = range(1, len(pairs) + 1)
 
     def check(reply: Comparison) -> None:
@@ -85,7 +86,7 @@ def _compare(tools: Tools, role: chat.Role, pairs: Sequence[Pair]) -> list[Compa
     return [answers[number] for number in numbers]
 
 
-def crosscheck(tools: Tools, findings: Sequence[ResearchFinding]) -> list[Conflict]:
+def crosscheck(tools: Tools[ResearchRun], findings: Sequence[ResearchFinding]) -> list[Conflict]:
     """The conflicts between the findings of different sources."""
     by_id = {finding.id: finding for finding in findings}
 
@@ -112,7 +113,7 @@ def crosscheck(tools: Tools, findings: Sequence[ResearchFinding]) -> list[Confli
     return conflicts
 
 
-def weigh(tools: Tools, conflict: Conflict) -> Settlement:
+def weigh(tools: Tools[ResearchRun], conflict: Conflict) -> Settlement:
     research, role, library = tools.run.research, model_of(tools), lookups.library_of(tools)
     # Findings that agreed with the conclusion stand or fall with it.
     agreeing = {
@@ -185,5 +186,5 @@ def _setting(library: Library, said: Statement) -> _Setting:
     return _Setting(said, "stale", opens, next(nearest, ""))
 
 
-def model_of(tools: Tools) -> chat.Role:
+def model_of(tools: Tools[ResearchRun]) -> chat.Role:
     return "verifier" if tools.has("verifier") else "critic"

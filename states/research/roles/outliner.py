@@ -5,9 +5,10 @@ from pydantic import Field
 from engine.core.code.plan import Origin, Plan, Unit
 from engine.core.events import PlanDrafted
 from engine.core.frozen import Frozen
+from engine.core.research.run import ResearchRun
 from states.conversation import Conversation, Role
 from states.investigation import Answer
-from states.planning import next_version, unanswered, without_rejected_text
+from states.planning import next_version, without_rejected_text
 from states.research import lookups
 from states.tools import Tools
 
@@ -26,7 +27,7 @@ class Outline(Frozen):
 OUTLINER = Role("planner", "research/roles/outliner", Answer[Outline])
 
 
-def outline(tools: Tools, origin: Origin) -> PlanDrafted:
+def outline(tools: Tools[ResearchRun], origin: Origin) -> PlanDrafted:
     run, library = tools.run, lookups.library_of(tools)
     asked = " ".join((run.task.goal, *(requirement.text for requirement in run.requirements)))
 
@@ -42,7 +43,7 @@ def outline(tools: Tools, origin: Origin) -> PlanDrafted:
         OUTLINER,
         run=run,
         origin=origin,
-        issues=[without_rejected_text(run, issue) for issue in unanswered(run)],
+        issues=[without_rejected_text(run, issue) for issue in run.outstanding],
         catalogue=lookups.overview(tools, tools.room("planner", 0.2, 3000)),
         passages=lookups.shown(lookups.within(library.search(asked), tools.room("planner", 0.3, 3000))),
     )

@@ -7,6 +7,7 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.probe.quotes import find_quote
 from engine.core.research.findings import FaultKind, Report, TextFault
+from engine.core.research.run import ResearchRun
 from engine.llm.replies import UnusableReply
 from states.conversation import Conversation, Role
 from states.tools import Tools
@@ -25,7 +26,7 @@ class Reading(Frozen):
     verdict: Literal["pass", "rework"]
 
 
-def find_faults(tools: Tools, report: Report) -> tuple[TextFault, ...]:
+def find_faults(tools: Tools[ResearchRun], report: Report) -> tuple[TextFault, ...]:
     run, research = tools.run, tools.run.research
     text = "\n\n".join(
         (f"# {report.title}", report.body, *(f"{n.conclusion}: {n.text}" for n in report.notes))

@@ -13,6 +13,7 @@ from engine.core.frozen import Frozen
 from engine.core.research.conclusions import Conclusion
 from engine.core.research.events import ConclusionsRechecked
 from engine.core.research.findings import Conflict, Judgement, Settlement
+from engine.core.research.run import ResearchRun
 from engine.llm.replies import UnusableReply
 from engine.research import staleness
 from engine.research.library import Library
@@ -40,7 +41,7 @@ class Recheck(Frozen):
     conclusions: list[Fate] = Field(min_length=1)
 
 
-def recheck(tools: Tools) -> ConclusionsRechecked:
+def recheck(tools: Tools[ResearchRun]) -> ConclusionsRechecked:
     research, library = tools.run.research, lookups.library_of(tools)
     disputed = {conflict.id for conflict in research.conflicts}
     related = [old for old in lookups.related(tools) if old.id not in disputed]
@@ -84,7 +85,9 @@ def _conflict(old: Conclusion, fate: Fate) -> Conflict:
     )
 
 
-def _ask(tools: Tools, library: Library, intake: Intake, batch: Sequence[Conclusion]) -> list[Fate]:
+def _ask(
+    tools: Tools[ResearchRun], library: Library, intake: Intake, batch: Sequence[Conclusion]
+) -> list[Fate]:
     """A fate for each conclusion, in order. Its evidence, if it needs any, is in `finding`."""
     model, before = model_of(tools), len(intake.findings)
     findings = (*tools.run.research.standing, *intake.findings)

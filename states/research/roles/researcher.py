@@ -13,6 +13,7 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.research.events import FindingsRecorded
 from engine.core.research.findings import Conflict, Source, Unread
+from engine.core.research.run import ResearchRun
 from engine.llm.replies import UnusableReply
 from engine.research.passages import Passage
 from states.conversation import Conversation, Refused, Role
@@ -39,7 +40,9 @@ class Round(Frozen):
 RESEARCHER = Role("executor", "research/roles/researcher", Round)
 
 
-def research(tools: Tools, topic: str, question: str, conflict: Conflict | None = None) -> FindingsRecorded:
+def research(
+    tools: Tools[ResearchRun], topic: str, question: str, conflict: Conflict | None = None
+) -> FindingsRecorded:
     run, inquiry = tools.run, _Inquiry(tools, topic)
     web = tools.services.settings.search is not None
     leads = [Lead(tool="search", target=question), *[Lead(tool="web", target=question)] * web]
@@ -87,7 +90,7 @@ def research(tools: Tools, topic: str, question: str, conflict: Conflict | None 
 class _Inquiry:
     """What one question has turned up so far."""
 
-    def __init__(self, tools: Tools, topic: str) -> None:
+    def __init__(self, tools: Tools[ResearchRun], topic: str) -> None:
         self.library = lookups.library_of(tools)
         self.intake = Intake(tools, self.library)
         self.tried: list[Lead] = []

@@ -7,7 +7,7 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.research import review
 from engine.core.research.findings import CorrectionNote, Report, Research
-from engine.core.run import Run
+from engine.core.research.run import ResearchRun
 from engine.llm.context import estimate_tokens
 from engine.llm.replies import UnusableReply
 from engine.research import citations
@@ -26,7 +26,7 @@ class Manuscript(Frozen):
     corrections: list[Note] = Field(default_factory=list)
 
 
-def write(tools: Tools) -> Report:
+def write(tools: Tools[ResearchRun]) -> Report:
     run, research = tools.run, tools.run.research
     faults = review.open_faults(run)
     room = tools.room("executor", 0.4 if faults else 0.7, 60_000)
@@ -55,7 +55,7 @@ def _report(research: Research, written: Manuscript) -> Report:
     )
 
 
-def _check(run: Run, report: Report) -> None:
+def _check(run: ResearchRun, report: Report) -> None:
     research = run.research
     urls = [source.origin for source in research.sources if "://" in source.origin]
     standing = [finding.id for finding in research.standing]

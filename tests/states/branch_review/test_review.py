@@ -2,6 +2,9 @@
 
 import pytest
 
+from engine.core import steering
+from engine.core.advance import advance
+from engine.core.dismissal import Dismissal
 from engine.core.events import Options, Submitted
 from engine.core.fingerprint import fingerprint
 from engine.core.fold import start
@@ -24,17 +27,26 @@ REVIEWED = Reviewed(base="main", head=None, merge_base="a", head_commit="b", req
 
 @pytest.fixture
 def review(tmp_path):
-    def review(texts, files=(), verify=UNITTEST, dismissed=(), **roles):
-        """With no role's replies, it has no model at all."""
+    def review(texts, files=(), verify=UNITTEST, dismissed=(), budget=(), then=None, **roles):
+        """With no role's replies, it has no model at all. `then` is what the user does if it is blocked."""
         write_files(tmp_path, {"names.py": CODE, "tests/__init__.py": "", TESTS: suite(GREEN), **dict(files)})
         settings, blobs = load_settings(), MemoryBlobs()
         commands = [verify] if isinstance(verify, str) else verify
         task = Task(kind="review", goal="Upper-case initials.", verify=commands, repo=str(tmp_path))
-        base, options = capture(task.repo, settings.home, blobs), Options(no_model=not roles)
-        given = Submitted(run_id="review", task=task, base=base, options=options, dismissed_before=dismissed)
+        given = Submitted(
+            run_id="review",
+            task=task.but(budget=dict(budget)),
+            base=capture(task.repo, settings.home, blobs),
+            options=Options(no_model=not roles),
+            dismissals=[Dismissal(id=name) for name in dismissed],
+        )
         services = services_for(MemoryLog(start(given), blobs), settings)
+        services = services._replace(model=Script(**roles)) if roles else services
         log = MemoryLog(start(given.but(head=services.workspace.with_texts("base", texts))), blobs)
-        run = take_steps(log, services._replace(model=Script(**roles)) if roles else services)
+        run = take_steps(log, services)
+        if then:
+            log.append(advance(run, then(run)))
+            run = take_steps(log, services)
         assert run.status == "done", run.reason
         return run
 
@@ -62,6 +74,28 @@ def test_with_no_model_it_gives_witnesses_old_failures_and_untested_lines(review
 @pytest.mark.parametrize("verify", [[UNITTEST, "false"], f"{UNITTEST}; false", f"{UNITTEST} && false"])
 def test_a_check_that_already_fails_is_not_blamed_on_the_change(review, verify):
     assert issues(review(FIXED, {TESTS: suite(GREEN, case("other", "self.fail()"))}, verify)) == []
+
+
+def test_a_wrong_approach_ends_the_review_with_its_change_and_its_proof_in_place(review):
+    command = "python -c \"import names; assert names.initials('ada-king') == 'AK'\""
+    wrong = accused("Splitting on spaces cannot work.", path="names.py", command=command, level="plan")
+    run = review(
+        FIXED, budget={"plan_versions": 1}, critic=[{"answer": [wrong]}], verifier=[verdict("required")]
+    )
+    assert run.decision.reason == "The approach is wrong: F1: Splitting on spaces cannot work."
+    assert (run.plans, run.snapshot == "base", len(run.proof.reached)) == ((), False, 1)
+
+
+@pytest.mark.parametrize(("first", "second", "found"), [("true", UNITTEST, 1), (UNITTEST, "true", 0)])
+def test_a_review_that_is_resumed_with_another_test_command_runs_that_command(review, first, second, found):
+    run = review(
+        BROKEN,
+        verify=first,
+        budget={"tokens": 1},
+        then=lambda run: steering.resume(run, verify=[second]),
+        critic=[],
+    )
+    assert ([check.result.command for check in run.verification.checks], len(run.issues)) == ([second], found)
 
 
 def test_a_broken_test_is_shown_by_the_command_that_holds_it(review):

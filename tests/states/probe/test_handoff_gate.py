@@ -2,6 +2,7 @@ import pytest
 
 from engine.causes import Cause
 from engine.core import events
+from engine.core.code.decision import RULES
 from engine.core.fold import fold
 from engine.core.probe.decision import decide
 from engine.core.probe.ledger import Status
@@ -307,4 +308,4 @@ def test_a_suspicion_about_pending_changes_is_not_looked_into_once_they_are_gone
         until=lambda run: run.repairs_due and run.gate == "write" and run.state == "PROBE_DECISION"
     )
     dismissed = fold(run, [events.Resumed(dismissed=[run.repairs_due[0].id])])
-    assert (decide(run).choice, decide(dismissed).choice) == ("needs_evidence", "pass")
+    assert (decide(run, RULES).choice, decide(dismissed, RULES).choice) == ("needs_evidence", "pass")

@@ -1,8 +1,8 @@
 """Going on from the review of a branch's previous push: what need not be read, and what must run again."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
+from engine.core.branch_review.run import ReviewRun
 from engine.core.code.verification import Verification
 from engine.core.frozen import digest
 from engine.core.previous_review import PreviousReview
@@ -14,6 +14,7 @@ from engine.core.probe.subject import Subject
 from engine.core.proof.faults import ChangedBehaviour
 from engine.core.proof.questions import IsBehaviourAskedFor, Question, Ruling, Rulings
 from states.probe import parts
+from states.probe.carried_over import CarriedOver
 from states.probe.evidence import examine
 from states.prompts import wording
 from states.tools import Tools
@@ -21,16 +22,7 @@ from states.tools import Tools
 Judge = Callable[[Rulings], Verification | Question]
 
 
-class CarriedOver(NamedTuple):
-    findings: tuple[Finding, ...] = ()
-    """The previous review's findings that still stand, graded on the present code."""
-    unconfirmed: tuple[Finding, ...] = ()
-    """Those of them that were confirmed then, and are not now. The critic is asked about them."""
-    reuse: Reuse | None = None
-    leaves_nothing_to_read: bool = False
-
-
-def reading_of(tools: Tools, subject: Subject) -> Reading:
+def _reading_of(tools: Tools[ReviewRun], subject: Subject) -> Reading:
     workspace = tools.workspace
     diffs = {
         path: digest(workspace.diff(subject.before, subject.snapshot, paths=[path], context=0))
@@ -39,18 +31,18 @@ def reading_of(tools: Tools, subject: Subject) -> Reading:
     return Reading(reader=_reader(tools), diffs=diffs)
 
 
-def _reader(tools: Tools) -> str:
+def _reader(tools: Tools[ReviewRun]) -> str:
     profiles = (tools.services.model.profile("critic"), tools.services.model.profile("verifier"))
     return digest(wording(), *(each and each.model for each in profiles))
 
 
-def _previous(tools: Tools) -> PreviousReview | None:
+def _previous(tools: Tools[ReviewRun]) -> PreviousReview | None:
     """Only the worker knows which models it has, so they are compared here."""
     previous = tools.run.previous_review
     return previous if previous and previous.reading.reader == _reader(tools) else None
 
 
-def with_earlier_rulings(tools: Tools, judge: Judge) -> Judge:
+def with_earlier_rulings(tools: Tools[ReviewRun], judge: Judge) -> Judge:
     """The judge, who no longer asks about a change of behaviour that was found to be intended."""
     known: dict[Question, Ruling] = {}
 
@@ -64,7 +56,7 @@ def with_earlier_rulings(tools: Tools, judge: Judge) -> Judge:
     return judged
 
 
-def _was_intended(tools: Tools, behaviour: ChangedBehaviour) -> bool:
+def _was_intended(tools: Tools[ReviewRun], behaviour: ChangedBehaviour) -> bool:
     """It is the same change if the same old tests fail with the same error."""
     previous = _previous(tools)
     intended = previous.intended_behaviour if previous and previous.same_base else ()
@@ -73,9 +65,10 @@ def _was_intended(tools: Tools, behaviour: ChangedBehaviour) -> bool:
     )
 
 
-def carry_over(tools: Tools, subject: Subject, reading: Reading) -> CarriedOver:
+def carry_over(tools: Tools[ReviewRun], subject: Subject) -> CarriedOver:
+    reading = _reading_of(tools, subject)
     if not (previous := _previous(tools)):
-        return CarriedOver()
+        return CarriedOver(reading=reading)
     skipped = parts.not_read(tools, subject)
     readable = [path for path in reading.diffs if path not in skipped]
     unchanged = _unchanged(previous, reading, readable)
@@ -103,6 +96,7 @@ def carry_over(tools: Tools, subject: Subject, reading: Reading) -> CarriedOver:
         tuple(unconfirmed),
         Reuse(run_id=previous.run_id, files=files, rechecks=tuple(rechecks), rulings=rulings),
         leaves_nothing_to_read=bool(files) and len(files) == len(readable) and not unconfirmed,
+        reading=reading,
     )
 
 
@@ -120,7 +114,7 @@ def _unchanged(previous: PreviousReview, reading: Reading, readable: Collection[
     return [] if previous.has_new_requirements and len(unchanged) == len(readable) else unchanged
 
 
-def _passes_now(tools: Tools, subject: Subject, earlier: Finding) -> bool:
+def _passes_now(tools: Tools[ReviewRun], subject: Subject, earlier: Finding) -> bool:
     return tools.reproduce("reproduction", subject.snapshot, earlier.evidence.command or "").passed
 
 

@@ -1,0 +1,33 @@
+"""The state of a review."""
+
+from engine.core.dismissal import Dismissal
+from engine.core.fingerprint import hides
+from engine.core.previous_review import PreviousReview
+from engine.core.probe.ledger import Finding, TaskPointer
+from engine.core.reviewed import Reviewed
+from engine.core.tested import TestedRun
+
+
+class ReviewRun(TestedRun):
+    """`snapshot` is the change. If there is none yet, `user_plan` is reviewed, as `engine probe` asks."""
+
+    reviewed: Reviewed | None = None
+    """For a change that was taken from git."""
+    previous_review: PreviousReview | None = None
+    dismissals: tuple[Dismissal, ...] = ()
+    """The findings that are not to be raised again."""
+
+    @property
+    def pointer(self) -> TaskPointer:
+        # A card holds one version of its author's plan, and its ledger refers to that as the first.
+        return super().pointer.but(plan_version=None if self.user_plan is None else 1)
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        """The confirmed findings that no dismissal hides, with those whose dismissal has been undone."""
+        restored = (finding for finding in self.findings if finding.dismissed and finding.basis)
+        confirmed = (*super().open_findings, *restored)
+        return [finding for finding in confirmed if not self.is_dismissed(finding)]
+
+    def is_dismissed(self, finding: Finding) -> bool:
+        return super().is_dismissed(finding) or any(hides(each, finding) for each in self.dismissals)
