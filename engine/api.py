@@ -1,4 +1,4 @@
-"""The client that the command line, the dashboard and users' programs share.
+"""The public API, which the command line and the dashboard use too.
 
 Imports are made where they are needed: a submission starts its workers first, so that they load in parallel.
 """
@@ -7,37 +7,28 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from engine.core.sandboxes import DEFAULT_SANDBOX, Sandbox
-from engine.errors import EngineError, InputError
-from engine.files.locks import workspaces_locked
+from engine.dispatch import Dispatcher
+from engine.errors import InputError
 from engine.processes import pools
 from engine.recovery import recover_checkouts
-from engine.settings import load_settings
 from engine.store import keys
 
 if TYPE_CHECKING:
     from engine.core.advance import Outcome
-    from engine.core.events import Options
     from engine.core.run import Run
-    from engine.core.task import KindName, Task
-    from engine.intake.submission import Intake
-    from engine.store.log import Entry
-    from engine.store.runs import Store, Summary
+    from engine.core.task import Task
+    from engine.store.runs import Summary
     from engine.view import RunView
-    from engine.workspace import Applied, Workspace
+    from engine.workspace import Applied
 
 StrPath = str | os.PathLike[str]
-
-MOST_WORKERS = 8
-"""For one submission. More runs than this take turns."""
-
-_UNSERVED_SECONDS = 10
 
 
 def validate(task: StrPath) -> Task:
@@ -47,14 +38,12 @@ def validate(task: StrPath) -> Task:
     return load_task(Path(task)).task
 
 
-class Client:
+class Client(Dispatcher):
     """Submits, reads and steers runs. A run is named by its id, a unique prefix of that, or `last`."""
 
     def __init__(self, env: Mapping[str, str] | None = None) -> None:
         """`env` is laid over the process's environment, for the settings and for embedded workers."""
-        self._env = {**os.environ, **(env or {})}
-        self.settings = load_settings(self._env)
-        self._log_start: int | None = None
+        super().__init__(env or {})
         recover_checkouts(self.settings.home)
 
     def __enter__(self) -> Self:
@@ -215,19 +204,11 @@ class Client:
     def apply(self, run: str, branch: str | None = None) -> Applied:
         """Merge a finished run's changes into the checkout, or commit them to a new branch. All or none."""
         from engine.delivery.branch import make_branch
+        from engine.delivery.rules import require_a_verified_change
         from engine.present.commit import message
 
         loaded = self.load(run)
-        if _only_judges(loaded):
-            raise InputError(
-                f"Run {loaded.id} is a review, and has changed nothing. "
-                f"To mend what it found: engine review --run {loaded.id} --fix"
-            )
-        if loaded.status != "done":
-            raise InputError(
-                f"Run {loaded.id} is {loaded.status}, so its changes are not verified. "
-                f"To take them all the same: engine diff {loaded.id} | git apply"
-            )
+        require_a_verified_change(loaded)
         workspace = self.workspace(loaded)
         if branch is None:
             return workspace.apply(loaded.snapshot)
@@ -243,17 +224,11 @@ class Client:
 
     def undo(self, run: str) -> tuple[str, ...]:
         """Take an apply out of the checkout, keeping later edits. Returns the paths that changed."""
-        from engine.delivery.applying import is_applied, undo
+        from engine.delivery.applying import undo
+        from engine.delivery.rules import require_nothing_applied_on_top
 
         loaded, home = self.load(run), self.settings.home.resolve()
-        applied = [each.run_id for each in self.runs() if is_applied(home, each.run_id)]
-        # The newest come first, and only a newer run can stand on this one.
-        for later in map(self.load, applied[: applied.index(loaded.id)] if loaded.id in applied else ()):
-            if later.base and any(start.run_id == loaded.id for start in later.base.starts):
-                raise InputError(
-                    f"Nothing was undone: run {later.id} builds on this one, and is applied too. "
-                    f"First: engine undo {later.id}"
-                )
+        require_nothing_applied_on_top(loaded, [each.run_id for each in self.runs()], self.load, home)
         return undo(self.workspace(loaded).base.path, home, loaded.id)
 
     def answer(self, run: str, text: str) -> RunView:
@@ -288,6 +263,7 @@ class Client:
     ) -> RunView:
         """Give a blocked run a fresh allowance, or a live one whose workers are gone new workers."""
         from engine.core import steering
+        from engine.core.kinds import KINDS
         from engine.core.task import Task
         from engine.files.task import stopping_at_a_failure
         from engine.intake.typed import known_sandbox
@@ -322,7 +298,7 @@ class Client:
             )
 
         resumed = self._steer(loaded.but(options=options), act)
-        if dismiss and _only_judges(loaded):
+        if dismiss and KINDS[loaded.task.kind].only_judges:
             self.dismiss(loaded.id, *dismiss)
         return resumed
 
@@ -354,108 +330,6 @@ class Client:
         """Stop the embedded workers and server. Live runs keep their place, and can be resumed."""
         self.__exit__()
         pools.stop(self.settings)
-
-    # What follows is for our own front ends, and is not part of the public API.
-
-    @cached_property
-    def store(self) -> Store:
-        from engine.store.runs import open_store
-
-        return open_store(self.settings)
-
-    def load(self, run: str) -> Run:
-        loaded = self.store.load(self.store.resolve(run))
-        if not _only_judges(loaded):
-            return loaded
-        from engine.review.dismissals import with_present_dismissals
-
-        return with_present_dismissals(loaded, self.settings.home)
-
-    def require_model(self, model: str | None) -> None:
-        """Refuses now a code run that would be refused later."""
-        from engine.core.events import Options
-
-        self._require_models("code", Options(model=model))
-
-    def workspace(self, run: Run) -> Workspace:
-        from engine.workspace import Workspace
-
-        if run.base is None:
-            raise InputError(
-                f"Run {run.id} changes no repository. `engine report {run.id}` shows its result."
-            )
-        home, blobs, sandbox = self.settings.home, self.store.blobs(run.id), run.options.sandbox
-        return Workspace(run.base, home=home, blobs=blobs, run_id=run.id, task=run.task, sandbox=sandbox)
-
-    def follow(self, run_id: str, tick: float = 0.5) -> Iterator[tuple[Entry | None, Run]]:
-        """Each entry of the log with the run after it, until the run rests. A quiet `tick` gives no entry."""
-        from engine.core.events import Submitted
-        from engine.core.fold import fold, start
-
-        run, last_served = None, time.monotonic()
-        while run is None or run.live:
-            entries = self.store.entries(run_id, run.seq if run else 0, wait=tick if run else 0)
-            for entry in entries:
-                if isinstance(entry.event, Submitted):
-                    run = start(entry.event)
-                elif run:
-                    run = fold(run, [entry.event])
-                if run:
-                    yield entry, run
-            if run is None:
-                raise InputError(f"There is no run {run_id}. `engine list` shows them all.")
-            if entries or self.settings.redis_url or self.store.served(run_id):
-                last_served = time.monotonic()
-            elif time.monotonic() - last_served > _UNSERVED_SECONDS:
-                raise EngineError(
-                    f"Run {run_id} has no workers left. {pools.last_words(self.settings, self._log_start)}\n"
-                    f"`engine resume {run_id}` brings new ones."
-                )
-            if not entries:
-                yield None, run
-
-    def _queue_one(self, intake: Intake, options: Options, replay: StrPath | None, queue: str) -> str:
-        from engine.intake.submission import checked
-
-        return checked(self.settings, [intake], options, replay).commit(self.settings, self.store, queue)[0]
-
-    def _steer(self, run: Run, act: Callable[[Run], Outcome]) -> RunView:
-        from engine.view import RunView
-
-        act(run)  # Refuses a wrong move before any worker is started for it.
-        self._require_models(run.task.kind, run.options)
-        with workspaces_locked(self.settings.home):
-            return RunView.of(self.store.steer(run.id, act, queue=self._queue_for(1)))
-
-    def _require_models(self, kind: KindName, options: Options) -> None:
-        from engine.intake.submission import require_models
-
-        if not self.settings.redis_url:  # Shared workers bring their own.
-            require_models(self.settings, kind, options)
-
-    @contextmanager
-    def _workers_for(self, runs: int) -> Iterator[str]:
-        """Their queue. They are sent away if the submission is refused."""
-        queue = self._queue_for(runs)
-        try:
-            yield queue
-        except BaseException:
-            if queue != keys.SHARED_QUEUE:
-                pools.dismiss(self.settings, queue)
-            raise
-
-    def _queue_for(self, runs: int) -> str:
-        if self.settings.redis_url:
-            return keys.SHARED_QUEUE
-        queue = keys.new_queue()
-        self._log_start = pools.start(self.settings, queue, min(runs, MOST_WORKERS), self._env)
-        return queue
-
-
-def _only_judges(run: Run) -> bool:
-    from engine.core.kinds import KINDS
-
-    return KINDS[run.task.kind].only_judges
 
 
 def _with_environment(

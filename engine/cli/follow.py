@@ -38,7 +38,9 @@ def see_through(
         _leave(client, run_ids, as_json=as_json)
         raise typer.Exit(0)
     with _leaving_on_interrupt(run_ids):
-        codes = {exit_code(_conclude(each, as_json=as_json)) for each in _follow(client, run_ids, after)}
+        codes = {
+            exit_code(_conclude(client, each, as_json=as_json)) for each in _follow(client, run_ids, after)
+        }
     raise typer.Exit(1 if 1 in codes else max(codes))
 
 
@@ -143,13 +145,13 @@ def _interleave(client: Client, run_ids: Sequence[str]) -> Iterator[tuple[Entry 
                 break
 
 
-def _conclude(dossier: Dossier, *, as_json: bool) -> Run:
+def _conclude(client: Client, dossier: Dossier, *, as_json: bool) -> Run:
     """Say how the run ended. While it ends in a question and someone is there to answer, it goes on."""
     if as_json:
         print_json(dossier.run)
         return dossier.run
     while True:
-        client, run = dossier.client, dossier.run
+        run = dossier.run
         write([BLANK], sys.stderr)
         write(summary(dossier, history=False, changes=is_terminal(sys.stdout)))
         if run.awaits_approval:

@@ -132,7 +132,7 @@ def review(
     dossier = follow.quietly(client, run_id)
     dossier = review_output.deliver(dossier, form, output or (), fail_on)
     if fix:
-        review_output.mend(dossier, model, replay)
+        review_output.mend(client, dossier, model, replay)
     raise typer.Exit(follow.exit_code(dossier.run))
 
 

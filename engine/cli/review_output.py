@@ -14,6 +14,7 @@ from engine.cli.output import say, write
 from engine.errors import InputError, NothingToReview
 
 if TYPE_CHECKING:
+    from engine.api import Client
     from engine.present.dossier import Dossier
 
 Format = Literal["text", "json", "markdown", "sarif", "github", "gitlab"]
@@ -88,12 +89,12 @@ def deliver(
     return dossier
 
 
-def mend(dossier: "Dossier", model: str | None, replay: Path | None) -> None:
+def mend(client: "Client", dossier: "Dossier", model: str | None, replay: Path | None) -> None:
     from engine.cli import follow
     from engine.review.fixing import can_be_mended
 
     if can_be_mended(dossier.run):
-        follow.aside(dossier.client, dossier.client.fix(dossier.run.id, model=model, replay=replay))
+        follow.aside(client, client.fix(dossier.run.id, model=model, replay=replay))
     else:
         say("The review has no open finding, so no run was started to mend it.")
 

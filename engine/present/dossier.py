@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from engine.api import Client
 from engine.core.code.diffs import FileDiff
 from engine.core.code.verification import Verification
 from engine.core.events import Baselined, Decided, Ended, LedgerRecorded, Moved, Resumed, Submitted, Verified
@@ -26,6 +25,7 @@ from engine.present.text import NextStep
 from engine.research.report import report_text
 from engine.review.dismissals import with_present_dismissals
 from engine.review.outcome import Review, review_of
+from engine.stored_runs import StoredRuns
 
 if TYPE_CHECKING:
     from engine.store.log import Entry
@@ -44,14 +44,14 @@ _CLOSED_BY: dict[Action | None, str] = {
 
 
 class Dossier:
-    def __init__(self, client: Client, run: Run, entries: list["Entry"]) -> None:
+    def __init__(self, client: StoredRuns, run: Run, entries: list["Entry"]) -> None:
         self.client, self.entries = client, entries
         self.run = run if run.live else with_present_dismissals(run, client.settings.home)
         self._texts: dict[tuple[str, str], str | None] = {}
         self._has_files = run.base is not None
 
     @classmethod
-    def of(cls, client: Client, name: str) -> "Dossier":
+    def of(cls, client: StoredRuns, name: str) -> "Dossier":
         entries = client.store.entries(client.store.resolve(name))
         if not entries or not isinstance(submitted := entries[0].event, Submitted):
             raise InputError(f"There is no run {name!r}. `engine list` shows them all.")

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from engine.api import Client
 from engine.core.events import Submitted
 from engine.core.kinds import KINDS
 from engine.core.run import Run
@@ -15,6 +14,7 @@ from engine.review.outcome import Verdict, review_of
 from engine.store import codec, keys
 from engine.store.blobs import RunBlobs
 from engine.store.runs import Store, Summary
+from engine.stored_runs import StoredRuns
 
 
 class Listed(NamedTuple):
@@ -26,11 +26,13 @@ class Listed(NamedTuple):
 
 
 def listing(
-    client: Client, limit: int | None = None, wanted: Callable[[Summary], bool] | None = None
+    client: StoredRuns, limit: int | None = None, wanted: Callable[[Summary], bool] | None = None
 ) -> list[Listed]:
     """The newest runs first."""
     store = client.store
-    summaries = list(filter(wanted, client.runs()))[:limit] if wanted else client.runs(limit)
+    summaries = (
+        list(filter(wanted, client.store.summaries()))[:limit] if wanted else client.store.summaries(limit)
+    )
     firsts = store.link.for_each(summaries, lambda pipe, run: pipe.xrange(keys.log(run.run_id), count=1))
 
     def listed(run: Summary, first: Any) -> Listed:
@@ -46,7 +48,7 @@ def listing(
     return [listed(run, first) for run, first in zip(summaries, firsts, strict=True)]
 
 
-def with_open_problems(client: Client, wanted: Callable[[Summary], bool]) -> list[Listed]:
+def with_open_problems(client: StoredRuns, wanted: Callable[[Summary], bool]) -> list[Listed]:
     reviews = listing(
         client, None, lambda run: KINDS[run.kind].only_judges and run.status == "done" and wanted(run)
     )

@@ -130,7 +130,7 @@ sys.modules["workers.job"] = None
 
 @pytest.mark.parametrize("runs", [1, 2])  # A lone worker imports for itself. For several, their pool does.
 def test_workers_that_cannot_start_end_the_wait_with_their_cause(site, monkeypatch, runs):
-    monkeypatch.setattr("engine.api._UNSERVED_SECONDS", 0)
+    monkeypatch.setattr("engine.dispatch._UNSERVED_SECONDS", 0)
     (site.folder / "sitecustomize.py").write_text(BROKEN_INSTALL)
     client = Client(site.env | {"PYTHONPATH": str(site.folder)})
     run_id, *_ = client.submit(*map(site.task, range(runs)))
