@@ -1,6 +1,7 @@
 """Events as stored JSON. A long string moves to a blob, and `$blobs` says where it goes back."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, get_args
@@ -61,7 +62,7 @@ def decode(run_id: str, stored: Sequence[bytes], blobs: RunBlobs) -> list[Event]
             holder[path[-1]] = text.decode(errors="surrogatepass")
         upgrade(documents)
         return [_models()[data["type"]].model_validate(data) for data in documents]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, zlib.error) as error:
         raise Unreadable(
             f"Run {run_id} has an event that this version cannot read. "
             "A newer Probe Engine wrote it, or it is damaged. Upgrade Probe Engine."

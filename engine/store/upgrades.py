@@ -1,6 +1,9 @@
 """Events as earlier releases stored them, brought into today's shape as they are read."""
 
+import base64
+import json
 import re
+import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -47,6 +50,9 @@ def _upgrade_event(event: Json) -> None:
         # Dismissals were stored as bare ids, which did not say whose list they came from.
         bare = [{"id": name, "shared": True} for name in event.pop("dismissed_before", ())]
         event["dismissals"] = [*event.get("dismissals", ()), *bare]
+    elif event["type"] == "commands_ran":
+        for report in filter(None, event.get("reports", ())):
+            _drop_the_missing_name_column(report)
     elif event["type"] == "verified":
         _type_the_faults(event["verification"])
     elif event["type"] == "ledger_recorded" and event["ledger"]["gate"] == "impasse":
@@ -66,6 +72,14 @@ def with_todays_kind(fault: Fault, files: Collection[str]) -> Fault:
         return fault
     file = fault.tests[0].partition("::")[0]
     return fault.but(kind=kind, reason="", path=file if file in files else None)
+
+
+def _drop_the_missing_name_column(report: Json) -> None:
+    """Before reports had a `reach`, each test's row had a sixth field, which nothing reads any more."""
+    if "reach" not in report:
+        rows = json.loads(zlib.decompress(base64.b64decode(report["packed"])))
+        text = json.dumps([row[:5] for row in rows])
+        report["packed"] = base64.b64encode(zlib.compress(text.encode())).decode()
 
 
 def _type_the_faults(verification: Json) -> None:

@@ -116,5 +116,4 @@ def _unpack(packed: str) -> Mapping[str, Test]:
     for row in rows:
         if isinstance(row[3], int):
             row[3] = rows[row[3]][3]
-    # A row that an earlier release stored may end in a field that is now gone.
-    return MappingProxyType({row[0]: Test(*row[: len(Test._fields)]) for row in rows})
+    return MappingProxyType({row[0]: Test(*row) for row in rows})
