@@ -1,4 +1,4 @@
-"""A goal in one short line, be it a sentence or a whole bug report."""
+"""A text in one short line, be it a goal, an error or a whole bug report."""
 
 import re
 import textwrap
@@ -23,6 +23,11 @@ def title_of(goal: str) -> str:
     lines = (_MARKUP.sub("", _spaced(line)) for text in texts for line in text.splitlines())
     line = next((line for line in lines if not _FORM_HEADING.fullmatch(line)), _spaced(goal))
     return line if len(line) <= WIDTH else shortened(first_sentence(line), WIDTH)
+
+
+def first_line(text: str) -> str:
+    """The first that is not blank. Of an error or a reason, it is the line that says what happened."""
+    return text.strip().partition("\n")[0]
 
 
 def first_sentence(text: str) -> str:

@@ -10,6 +10,7 @@ from engine.core.ports import Blobs
 from engine.core.reviewed import Reviewed
 from engine.core.snapshot import BASE
 from engine.core.task import DEFAULTS_FILE, Task
+from engine.core.title import first_line
 from engine.environment.discovery.guess import with_guesses
 from engine.errors import EngineError, InputError, NothingToReview
 from engine.files.defaults import with_defaults
@@ -106,7 +107,7 @@ def _goal(task: Task, reviewed: Reviewed) -> str:
     """It is also the review's title in the list of runs."""
     if reviewed.requirements_from == "default":
         return f"Review the changes in {reviewed.head or 'the working tree'} against {reviewed.base}."
-    return task.requirements[0].partition("\n")[0]
+    return first_line(task.requirements[0])
 
 
 def _defaults(repository: Repository, between: Revisions, subfolder: str) -> Task:

@@ -38,7 +38,7 @@ def gitlab(dossier: Dossier, review: Review) -> str:
 
 def _commands(dossier: Dossier, review: Review) -> Iterator[str]:
     level = "notice" if review.verdict in ("passed", "problems") else "error"
-    yield _command(level, wording.first_line(dossier.run, review), title="Probe Engine")
+    yield _command(level, wording.verdict_line(dossier.run, review), title="Probe Engine")
     for remark in remarks(dossier, review):
         place = {"file": remark.path, "line": str(remark.line)} if remark.path else {}
         yield _command(_GITHUB_LEVELS[remark.level], remark.text, **place, title=RULES[remark.rule][1])

@@ -8,7 +8,7 @@ from engine.core.code.plan import RequirementKind
 from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.run import CodeRun
 from engine.core.run import Run
-from engine.core.title import title_of
+from engine.core.title import first_line, title_of
 from engine.present import words
 from engine.present.faults import stretches
 from engine.present.text import Row, Tone, one_line
@@ -95,7 +95,7 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
     unnoticed = [Item(f"{each.path}:{each.line}", each.mutation) for each in proof.unnoticed]
     witnesses = () if proof.requirements else proof.witnesses
     differently = [
-        Item(each.test, f"before: {_first_line(each.before)}; now: {_first_line(each.now)}")
+        Item(each.test, f"before: {_gist(each.before)}; now: {_gist(each.now)}")
         for each in proof.fails_differently
     ]
     as_before = sorted(set(proof.preexisting) - {each.test for each in proof.fails_differently})
@@ -108,7 +108,7 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         for each in proof.skipped
     ]
     # A review gives changed behaviour a section of its own.
-    behaviour = [Item(listed(each.tests, 3), _first_line(each.error)) for each in proof.changed_behaviour]
+    behaviour = [Item(listed(each.tests, 3), _gist(each.error)) for each in proof.changed_behaviour]
     every = (
         Point("broken", "bad", "Passed before the change, and no longer does", _items(proof.regressions)),
         Point("shown", "good", "Failed before the change, and passes now", _items(witnesses)),
@@ -147,8 +147,8 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         )
 
 
-def _first_line(error: str) -> str:
-    return error.strip().partition("\n")[0][:200]
+def _gist(error: str) -> str:
+    return first_line(error)[:200]
 
 
 def _items(names: Sequence[str]) -> list[Item]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from engine.core.proof.faults import ChangedBehaviour
 from engine.core.reviewed import Reviewed
 from engine.core.run import Run
+from engine.core.title import first_line
 from engine.present import hindrances, proof, words
 from engine.present.faults import behaviour
 from engine.present.invocation import review_command
@@ -64,7 +65,7 @@ def title(review: Reviewed) -> str:
 
 def headline(run: Run, review: Review) -> tuple[str, Tone]:
     if review.verdict == "unfinished":
-        reason = run.reason.strip().partition("\n")[0]
+        reason = first_line(run.reason)
         return f"The review is {run.status}, and has no result. {reason}".strip(), "warn"
     dismissed = f" {len(review.dismissed):,} dismissed." if review.dismissed else ""
     if review.verdict == "problems":
@@ -101,7 +102,7 @@ def coverage(run: Run, review: Review) -> str:
     return f"The tests ran {share}{rest}."
 
 
-def first_line(run: Run, review: Review) -> str:
+def verdict_line(run: Run, review: Review) -> str:
     text = headline(run, review)[0]
     return f"{title(review)}: {text[0].lower()}{text[1:]} {coverage(run, review)}".rstrip()
 

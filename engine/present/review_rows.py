@@ -15,7 +15,7 @@ from engine.review.problems import Problem
 
 
 def verdict(run: Run, review: Review) -> Row:
-    return Row(None, wording.first_line(run, review), ink=wording.headline(run, review)[1])
+    return Row(None, wording.verdict_line(run, review), ink=wording.headline(run, review)[1])
 
 
 def details(run: Run, review: Review, scripts: Mapping[str, Path]) -> Iterator[Row]:

@@ -29,7 +29,7 @@ def sarif(dossier: Dossier, review: Review) -> str:
     conclusive = review.verdict in ("passed", "problems")
     notes = [("warning", text) for text in (*review.not_checked, *wording.outdated(dossier.run, review))]
     notes += (("warning", f"{cause} {remedy}") for cause, remedy in wording.causes(dossier.run, review))
-    notes.append(("note" if conclusive else "error", wording.first_line(dossier.run, review)))
+    notes.append(("note" if conclusive else "error", wording.verdict_line(dossier.run, review)))
     invocation = {
         "executionSuccessful": conclusive,
         "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in notes],

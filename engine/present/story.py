@@ -11,6 +11,7 @@ from engine.core.ports import Blobs
 from engine.core.probe.ledger import Ledger, Status
 from engine.core.research import events as r
 from engine.core.reviewed import Reviewed
+from engine.core.title import first_line
 from engine.present import research, review, words
 from engine.present.faults import sentence
 from engine.present.plans import origin
@@ -58,7 +59,7 @@ def progress(event: e.Event) -> Iterator[Row]:
                 )
             yield from problems(event)
         case e.Blocked():
-            yield Row("blocked", event.reason.partition("\n")[0], "warn")
+            yield Row("blocked", first_line(event.reason), "warn")
         case e.Resumed(answer=answer) | e.Steered(text=answer) if answer:
             yield Row("answer", answer, "busy")
         case e.Resumed():

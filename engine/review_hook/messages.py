@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from engine.core.title import first_line
 from engine.errors import EngineError, Halt
 
 MOST_SEND_BACKS = 3
@@ -47,7 +48,7 @@ def not_reviewed(error: BaseException) -> str:
 
 
 def model_unusable(error: Exception) -> str:
-    return f"Only the tests were run, because the model cannot be used. {str(error).splitlines()[0]}"
+    return f"Only the tests were run, because the model cannot be used. {first_line(str(error))}"
 
 
 def settings_changed(path: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from engine.core.code.results import Test
 from engine.core.proof.faults import ChangedBehaviour, Fault, FaultKind, Skipped
 from engine.core.proof.observations import History, Suspect, ids_of
+from engine.core.title import first_line
 
 _SKIPPED_NAMED = 5
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|0x[0-9a-f]+|-?\d+(\.\d+)?""")
@@ -16,13 +17,13 @@ Suspects = Mapping[str, Suspect]
 
 def gist(error: str) -> str:
     """An error without its particular values, so that `3 != 2` and `5 != 4` count as one."""
-    return _PARTICULARS.sub("", error.strip().partition("\n")[0])
+    return _PARTICULARS.sub("", first_line(error))
 
 
 def is_same_error(one: str, other: str) -> bool:
     """Whether two errors differ only in what varies between runs, such as addresses and line numbers."""
     # When many tests fail, a report keeps only the start of each error.
-    first, second = (_VARYING.sub("", error[:100].strip().partition("\n")[0]) for error in (one, other))
+    first, second = (_VARYING.sub("", first_line(error[:100])) for error in (one, other))
     return first == second
 
 
@@ -60,7 +61,7 @@ def skipped(tests: Iterable[Test]) -> list[Skipped]:
     by_reason: dict[str, set[str]] = {}
     for test in tests:
         if test.outcome == "skipped":
-            by_reason.setdefault(test.message.strip().partition("\n")[0], set()).add(test.id)
+            by_reason.setdefault(first_line(test.message), set()).add(test.id)
     found = (
         Skipped(reason=reason, count=len(ids), tests=tuple(sorted(ids)[:_SKIPPED_NAMED]))
         for reason, ids in by_reason.items()
@@ -94,7 +95,7 @@ def _failure(history: History) -> Test | None:
 
 def _errors(group: Sequence[History]) -> tuple[str, ...]:
     by_id = {each.test.id: failure.message if (failure := _failure(each)) else "" for each in group}
-    return tuple(by_id[name].strip().partition("\n")[0][:200] for name in sorted(by_id))
+    return tuple(first_line(by_id[name])[:200] for name in sorted(by_id))
 
 
 def _suspect(history: History, suspects: Suspects) -> Suspect | None:

@@ -9,7 +9,7 @@ from engine.core.code.proof import JudgeChange, Proof
 from engine.core.code.verification import Check, Verification
 from engine.core.proof import commands, grouping
 from engine.core.proof.consent import NEEDS_CONSENT, Consent, consent
-from engine.core.proof.fates import Fate, fate_of
+from engine.core.proof.fates import Fate, fate_of, with_fate
 from engine.core.proof.faults import ChangedBehaviour, FailsDifferently, Fault, FaultKind
 from engine.core.proof.observations import History, Observations, ids_of
 from engine.core.proof.questions import IsBehaviourAskedFor, Question, Rulings
@@ -53,7 +53,7 @@ def judge_review(
         return failed_build
     fates = {history: fate_of(history) for history in seen.histories}
     faults = list(_faults(seen, fates, _FAULTS_IN_A_REVIEW))
-    behaviour = list(grouping.changed_behaviour(_with(fates, Fate.CHANGED_BEHAVIOUR), seen.suspects))
+    behaviour = list(grouping.changed_behaviour(with_fate(fates, Fate.CHANGED_BEHAVIOUR), seen.suspects))
     for index, each in enumerate(behaviour[:MOST_BEHAVIOUR_QUESTIONS] if rulings is not None else ()):
         if not (rulings and (ruling := rulings.get(IsBehaviourAskedFor(each)))):
             return IsBehaviourAskedFor(each)
@@ -61,8 +61,8 @@ def judge_review(
         if ruling.verdict == "no":
             faults.append(_unasked(each, ruling.reason))
     proof = Proof(
-        preexisting=_current_ids(_with(fates, Fate.RED_ON_BOTH)),
-        retired=ids_of(_with(fates, Fate.DROPPED, Fate.CASE_GONE)),
+        preexisting=_current_ids(with_fate(fates, Fate.RED_ON_BOTH)),
+        retired=ids_of(with_fate(fates, Fate.DROPPED, Fate.CASE_GONE)),
         changed_tests=tuple(JudgeChange(path=path, allowed_by="author") for path in seen.edited_tests),
         changed_behaviour=tuple(behaviour),
     )
@@ -80,13 +80,13 @@ def judge_run(
     waved_through = [history for history in every if history.ids & dismissed]
     fates = {history: fate for history, fate in every.items() if not history.ids & dismissed}
     affected = {history: fate for history, fate in fates.items() if fate in NEEDS_CONSENT}
-    renamed = [each for each in _with(fates, Fate.PASSES, Fate.RED_ON_BOTH) if len(each.ids) > 1]
+    renamed = [each for each in with_fate(fates, Fate.PASSES, Fate.RED_ON_BOTH) if len(each.ids) > 1]
     affected |= {each: Fate.DROPPED if each.old_on_new else Fate.CASE_GONE for each in renamed}
     given = consent(seen, affected, allowed.opened, rulings)
     if not isinstance(given, Consent):
         return given
 
-    red = _with(fates, Fate.RED_ON_BOTH)
+    red = with_fate(fates, Fate.RED_ON_BOTH)
     excused = [history for history in red if history.change and history.change.id in allowed.excused]
     still_red = {history: Fate.RED_ON_BOTH for history in red if history not in excused}
     faults = [
@@ -95,7 +95,7 @@ def judge_run(
         *_without_consent(seen, affected, given, allowed),
     ]
     gone = (each for each in affected if each not in given.refused and not _passes_by_its_old_id(each))
-    behaviour = grouping.changed_behaviour(_with(fates, Fate.CHANGED_BEHAVIOUR), seen.suspects)
+    behaviour = grouping.changed_behaviour(with_fate(fates, Fate.CHANGED_BEHAVIOUR), seen.suspects)
     refused = set(ids_of(given.refused))
     proof = Proof(
         preexisting=_current_ids(excused),
@@ -145,7 +145,7 @@ def _verification(
     in_review: bool,
 ) -> Verification:
     """Adds what holds for reviews and code runs alike: the commands' exit codes, and what was observed."""
-    flaky = ids_of(_with(fates, Fate.FLAKY))
+    flaky = ids_of(with_fate(fates, Fate.FLAKY))
     forgiven = {*forgiven, *flaky, *proof.preexisting}
     explained = {fault.command for fault in faults if fault.kind in (*_ALWAYS_FAULTS.values(), "still_fails")}
     checks, faults = [], list(faults)
@@ -158,9 +158,9 @@ def _verification(
             faults.append(_placed(commands.fault_of(history), seen))
     reached, unreached, unknown = seen.reach.marked()
     proof = proof.but(
-        regressions=ids_of(filter(_was_run, _with(fates, Fate.REGRESSION, Fate.UNRELIABLE))),
+        regressions=ids_of(filter(_was_run, with_fate(fates, Fate.REGRESSION, Fate.UNRELIABLE))),
         flaky=flaky,
-        fails_differently=list(_failing_differently(_with(fates, Fate.RED_ON_BOTH))),
+        fails_differently=list(_failing_differently(with_fate(fates, Fate.RED_ON_BOTH))),
         skipped=grouping.skipped(test for each in seen.results for test in each.tests.values()),
         uncounted=[each.result.command for each in seen.results if not each.counted],
         reached=reached,
@@ -174,7 +174,8 @@ def _verification(
 def _faults(seen: Observations, fates: Fates, kinds: Mapping[Fate, FaultKind]) -> Iterator[Fault]:
     """A test that the run never came to is no fault of its own: its command's fault says why it stopped."""
     for fate, kind in kinds.items():
-        yield from grouping.faults(kind, filter(_was_run, _with(fates, fate)), seen.suspects)
+        having_it = (history for history, its_fate in fates.items() if its_fate is fate)
+        yield from grouping.faults(kind, filter(_was_run, having_it), seen.suspects)
 
 
 def _was_run(history: History) -> bool:
@@ -215,10 +216,6 @@ def _failing_differently(red: Iterable[History]) -> Iterator[FailsDifferently]:
         before, now = history.base, history.change
         if before and now and not grouping.is_same_error(before.message, now.message):
             yield FailsDifferently(test=now.id, before=before.message, now=now.message)
-
-
-def _with(fates: Fates, *wanted: Fate) -> list[History]:
-    return [history for history, fate in fates.items() if fate in wanted]
 
 
 def _passes_by_its_old_id(history: History) -> bool:
