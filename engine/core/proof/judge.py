@@ -15,8 +15,6 @@ from engine.core.proof.observations import History, Observations, ids_of
 from engine.core.proof.questions import IsBehaviourAskedFor, Question, Rulings
 from engine.core.snapshot import SnapshotId
 
-MOST_BEHAVIOUR_QUESTIONS = 8
-
 _ALWAYS_FAULTS: Mapping[Fate, FaultKind] = {
     Fate.REGRESSION: "regression",
     Fate.UNRELIABLE: "unreliable",
@@ -48,13 +46,14 @@ def judge_review(
     """Someone else's change. Its author may edit the tests, but not hide a failure.
 
     With no model to ask, `rulings` is None, and changed behaviour is shown but fails nothing.
+    With one, every change of behaviour is asked about. Only the run's budget limits that, by blocking it.
     """
     if failed_build := _failed_build(snapshot, seen):
         return failed_build
     fates = {history: fate_of(history) for history in seen.histories}
     faults = list(_faults(seen, fates, _FAULTS_IN_A_REVIEW))
     behaviour = list(grouping.changed_behaviour(with_fate(fates, Fate.CHANGED_BEHAVIOUR), seen.suspects))
-    for index, each in enumerate(behaviour[:MOST_BEHAVIOUR_QUESTIONS] if rulings is not None else ()):
+    for index, each in enumerate(behaviour if rulings is not None else ()):
         if not (rulings and (ruling := rulings.get(IsBehaviourAskedFor(each)))):
             return IsBehaviourAskedFor(each)
         behaviour[index] = each.but(asked_for={"yes": True, "no": False}.get(ruling.verdict))

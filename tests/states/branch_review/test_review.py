@@ -44,7 +44,7 @@ def review(tmp_path):
         services = services._replace(model=Script(**roles)) if roles else services
         log = MemoryLog(start(given.but(head=services.workspace.with_texts("base", texts))), blobs)
         run = take_steps(log, services)
-        if then:
+        while then and run.block:
             log.append(advance(run, then(run)))
             run = take_steps(log, services)
         assert run.status == "done", run.reason
@@ -152,6 +152,25 @@ def test_a_new_test_that_fails_shows_that_the_change_is_unmet(review):
 def test_a_test_that_was_rewritten_to_pass_is_put_to_the_verifier(review, meant, blamed):
     run = review(BROKEN | {TESTS: suite(GREEN.replace("'AK'", "'ak'"))}, verifier=[verdict(meant)])
     assert (bool(run.issues), [each.path for each in run.proof.changed_tests]) == (blamed, [TESTS])
+
+
+def test_the_last_of_many_changes_of_behaviour_still_fails_the_review(review):
+    letters = "abcdefghij"
+
+    def project(word):
+        tests = (case(each, f"assert words.{each}() == '{word}', 'not {each}'") for each in letters)
+        code = "".join(f"def {each}():\n    return '{word}'\n\n\n" for each in letters)
+        return {"words.py": code, TESTS: "import words\n" + suite(*tests)}
+
+    def go_on(run):
+        """Each resume buys one reply, and a review that has run out of tokens has not passed."""
+        assert review_of(run.but(reviewed=REVIEWED)).verdict == "unfinished"
+        return steering.resume(run)
+
+    verifier = [verdict("yes")] * 9 + [verdict("no")]
+    run = review(project("new"), project("old"), budget={"tokens": 1}, then=go_on, verifier=verifier)
+    assert [each.asked_for for each in run.proof.changed_behaviour] == [True] * 9 + [False]
+    assert [each.finding.fault.kind for each in run.issues] == ["unasked_behaviour"]
 
 
 def test_nothing_is_held_against_someone_elses_code_without_a_reproduction(review):
