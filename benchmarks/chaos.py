@@ -31,7 +31,7 @@ from engine.files.entries import remove
 from engine.research.memory import Memory
 from engine.store import keys
 from engine.store.blobs import name_of
-from engine.store.log import LEASE_SECONDS, Entry
+from engine.store.log import LEASE_SECONDS, LogEntry
 from tests.store.support import pids, processes, until
 from tests.support.model_server import ModelServer
 from workers.job import DEATHS
@@ -46,7 +46,7 @@ Prompt = tuple[str, ...]
 
 @dataclass
 class Outcome:
-    logs: list[list[Entry]]
+    logs: list[list[LogEntry]]
     asked: list[tuple[Prompt, float]]
     results: list[object]
     restarts: int
@@ -197,7 +197,7 @@ def _strays(folder: Path) -> dict[int, str]:
     return found
 
 
-def _story(log: Sequence[Entry]) -> list[object]:
+def _story(log: Sequence[LogEntry]) -> list[object]:
     """Every event, without what must differ between twins: the run's id, and durations."""
 
     def timeless(fields: dict[str, object]) -> dict[str, object]:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from engine.core.run import Run
     from engine.core.task import KindName
     from engine.intake.submission import Intake, StrPath
-    from engine.store.log import Entry
+    from engine.store.log import LogEntry
     from engine.view import RunView
 
 MOST_WORKERS = 8
@@ -47,7 +47,7 @@ class Dispatcher(StoredRuns):
 
         self._require_models("code", Options(model=model))
 
-    def follow(self, run_id: str, tick: float = 0.5) -> Iterator[tuple[Entry | None, Run]]:
+    def follow(self, run_id: str, tick: float = 0.5) -> Iterator[tuple[LogEntry | None, Run]]:
         """Each entry of the log with the run after it, until the run rests. A quiet `tick` gives no entry."""
         from engine.core.events import Submitted
         from engine.core.fold import fold, start

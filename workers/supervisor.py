@@ -18,7 +18,7 @@ from engine.processes import launch, locks
 from workers.pool import TICK_SECONDS, Pool
 from workers.prctl import die_with_parent, name_process
 
-Work = Callable[[Pool, str, str], bool]
+WorkerLife = Callable[[Pool, str, str], bool]
 """A worker's life, given its own name and that of the one it replaces. True if no successor is needed."""
 
 GRACE_SECONDS = 15
@@ -45,7 +45,7 @@ class _Place(NamedTuple):
 
 
 class Supervisor:
-    def __init__(self, pool: Pool, count: int, work: Work | None) -> None:
+    def __init__(self, pool: Pool, count: int, work: WorkerLife | None) -> None:
         """Workers are forked to do `work`. Without it, each is a new program."""
         self._pool = pool
         self._work = work
@@ -132,7 +132,7 @@ class Supervisor:
         return pid
 
 
-def be_worker(work: Work, pool: Pool, name: str, predecessor: str) -> NoReturn:
+def be_worker(work: WorkerLife, pool: Pool, name: str, predecessor: str) -> NoReturn:
     code = 1
     try:
         name_process("engine-worker")
@@ -146,7 +146,7 @@ def be_worker(work: Work, pool: Pool, name: str, predecessor: str) -> NoReturn:
         os._exit(code)
 
 
-def _load(*, warm: bool) -> Work:
+def _load(*, warm: bool) -> WorkerLife:
     """Import the product. Frozen, its pages are never touched by the collector, and stay shared."""
     gc.disable()  # Imports make many objects and no garbage.
     from engine.settings import load_settings
@@ -170,7 +170,7 @@ def load_and_work(pool: Pool, name: str, predecessor: str) -> bool:
     return work(pool, name, predecessor)
 
 
-def _work_to_fork(pool: Pool, count: int) -> Work | None:
+def _work_to_fork(pool: Pool, count: int) -> WorkerLife | None:
     if sys.platform != "linux":
         # The system libraries of macOS crash in a child that was forked without exec.
         from engine.settings import load_settings

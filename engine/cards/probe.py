@@ -10,7 +10,7 @@ from uuid import uuid4
 from engine.cards import granting
 from engine.cards.assignment import Assignment, read_assignment
 from engine.cards.card import Card
-from engine.cards.verdict import Unfinished, Verdict, verdict_of, with_ledger
+from engine.cards.verdict import ProbeResult, UnfinishedProbe, verdict_of, with_ledger
 from engine.core.events import Options, Sandbox
 from engine.core.fold import start
 from engine.core.memory_log import MemoryBlobs, MemoryLog
@@ -40,13 +40,13 @@ class Arguments(NamedTuple):
     sandbox: Sandbox
 
 
-def probe_work(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
+def probe_work(given: Arguments, wiring: Wiring) -> ProbeResult | UnfinishedProbe:
     # This run is not stored, so without the lock `engine gc` would take its copy of the project for garbage.
     with workspaces_locked(Path(engine_home())):
         return _probe(given, wiring)
 
 
-def _probe(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
+def _probe(given: Arguments, wiring: Wiring) -> ProbeResult | UnfinishedProbe:
     card = Card.read(given.card) if given.card else None
     if given.write and not (card and card.path.is_file()):
         raise InputError("--write needs a card that is a file, to write the ledger into.")
@@ -60,7 +60,7 @@ def _probe(given: Arguments, wiring: Wiring) -> Verdict | Unfinished:
     if card and gives_pass:
         granting.refuse(card.path, hashes, task, "it did not finish")
     verdict = verdict_of(wiring.run_to_rest(log, settings))
-    if card is None or isinstance(verdict, Unfinished) or not (given.write or gives_pass):
+    if card is None or isinstance(verdict, UnfinishedProbe) or not (given.write or gives_pass):
         return verdict
     if _hashes(card) != hashes or Card.read(card.path) != card:
         raise EngineError(f"{card.path} or its plan changed during the probe. Run it again.")

@@ -22,7 +22,7 @@ _INTERNAL_KEYS = ("mark", "subject")
 _OUTPUT_LENGTH = 1000
 
 
-class Verdict(Frozen):
+class ProbeResult(Frozen):
     status: Literal["passed", "failed", "blocked"]
     decision: str
     reason: str
@@ -34,7 +34,7 @@ class Verdict(Frozen):
     probe_ledger: Ledger
 
 
-class Unfinished(Frozen):
+class UnfinishedProbe(Frozen):
     """A limit or a provider stopped the probe before it had decided."""
 
     status: Literal["blocked"] = "blocked"
@@ -42,14 +42,14 @@ class Unfinished(Frozen):
     probe_ledger: None = None
 
 
-def verdict_of(run: Run) -> Verdict | Unfinished:
+def verdict_of(run: Run) -> ProbeResult | UnfinishedProbe:
     decided = run.decision
     if decided is None or (run.block and decided.decision is not Trigger.BLOCKED):
-        return Unfinished(reason=run.reason)
+        return UnfinishedProbe(reason=run.reason)
     # The result has one ledger. A suspicion that was looked at again is replaced by what that found.
     first, last = run.ledgers[0], run.ledgers[-1]
     regraded = {finding.regrades: finding for finding in last.findings}
-    return Verdict(
+    return ProbeResult(
         status="blocked" if run.block else "passed" if decided.decision is Trigger.PASS else "failed",
         decision=decided.decision.value,
         reason=decided.reason,
@@ -60,14 +60,14 @@ def verdict_of(run: Run) -> Verdict | Unfinished:
     )
 
 
-def printed(verdict: Verdict | Unfinished, form: Literal["text", "yaml", "json"]) -> str:
+def printed(verdict: ProbeResult | UnfinishedProbe, form: Literal["text", "yaml", "json"]) -> str:
     if form == "text":
-        return as_text(verdict) if isinstance(verdict, Verdict) else ""
-    data = as_data(verdict) if isinstance(verdict, Verdict) else verdict.model_dump()
+        return as_text(verdict) if isinstance(verdict, ProbeResult) else ""
+    data = as_data(verdict) if isinstance(verdict, ProbeResult) else verdict.model_dump()
     return json.dumps(data) if form == "json" else as_yaml(data).rstrip("\n")
 
 
-def as_data(verdict: Verdict) -> dict[str, Any]:
+def as_data(verdict: ProbeResult) -> dict[str, Any]:
     """Each finding has its most important keys first, and leaves out those that have no value."""
     ledger = verdict.probe_ledger.model_dump(mode="json", exclude_none=True, exclude={"pointer"})
     ledger["findings"] = [
@@ -95,7 +95,7 @@ def _represent(representer: Any, text: str) -> Any:
     return representer.represent_scalar("tag:yaml.org,2002:str", text, None if text.isprintable() else '"')
 
 
-def as_text(verdict: Verdict) -> str:
+def as_text(verdict: ProbeResult) -> str:
     ledger = verdict.probe_ledger
     depth = f"full probe ({'; '.join(ledger.risk)})" if ledger.risk else "light probe"
     lines = [f"{ledger.target}: {depth}{', on scripted replies' * verdict.scripted}", ""]
@@ -132,7 +132,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def with_ledger(card: Card, verdict: Verdict) -> str:
+def with_ledger(card: Card, verdict: ProbeResult) -> str:
     """The card's text, with this ledger in place of any that it had."""
     data, text = {LEDGER: as_data(verdict)[LEDGER]}, card.text
     block, span = as_yaml(data).rstrip("\n"), card.ledger_span

@@ -18,7 +18,7 @@ from engine.present import choices, story
 from engine.present.dossier import Dossier
 from engine.present.text import BLANK, Row
 from engine.review import outcome
-from engine.store.log import Entry
+from engine.store.log import LogEntry
 
 EXIT_CODES = {"done": 0, "queued": 0, "running": 0, "blocked": 3, "failed": 1, "cancelled": 1}
 
@@ -131,11 +131,11 @@ def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = m
     return [dossiers[run_id] for run_id in run_ids]
 
 
-def _interleave(client: Client, run_ids: Sequence[str]) -> Iterator[tuple[Entry | None, Run]]:
+def _interleave(client: Client, run_ids: Sequence[str]) -> Iterator[tuple[LogEntry | None, Run]]:
     """Introduce the runs. Then listen to each until it falls quiet, and turn to the next."""
     tick = _ROUND_SECONDS / min(len(run_ids), AT_ONCE)
     waiting = deque(client.follow(run_id, tick) for run_id in run_ids)
-    followed: deque[Iterator[tuple[Entry | None, Run]]] = deque()
+    followed: deque[Iterator[tuple[LogEntry | None, Run]]] = deque()
     while waiting or followed:
         news = waiting.popleft() if waiting and len(followed) < AT_ONCE else followed.popleft()
         for entry, run in news:

@@ -61,7 +61,7 @@ def probe(
     The exit code is 0 if the work passes, 1 if an issue is confirmed, and 3 if the probe is blocked.
     """
     from engine.cards.probe import Arguments, probe_work
-    from engine.cards.verdict import EXIT_CODES, Unfinished, printed
+    from engine.cards.verdict import EXIT_CODES, UnfinishedProbe, printed
 
     if card and card.suffix in (".diff", ".patch"):
         raise InputError(f"{card} is a diff. Pass it as --diff, with a card or with --require TEXT.")
@@ -69,7 +69,7 @@ def probe(
         card, diff, [*map(as_typed, require or ())], write, model, replay, sandbox or "bubblewrap"
     )
     verdict = probe_work(arguments, context.obj)
-    if isinstance(verdict, Unfinished):
+    if isinstance(verdict, UnfinishedProbe):
         say(f"The probe could not finish, so nothing has passed. {verdict.reason}")
     if text := printed(verdict, "json" if as_json else form):
         out(text)

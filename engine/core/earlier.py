@@ -3,7 +3,7 @@
 from engine.core.frozen import Frozen
 
 
-class Request(Frozen):
+class EarlierRequest(Frozen):
     run_id: str
     goal: str
     requirements: tuple[str, ...]
@@ -11,7 +11,7 @@ class Request(Frozen):
 
 
 class Earlier(Frozen):
-    requests: tuple[Request, ...]
+    requests: tuple[EarlierRequest, ...]
     """The oldest first."""
     duties: tuple[str, ...] = ()
     """Their examples and reproductions, which must keep passing."""

@@ -27,7 +27,7 @@ class Move(Generic[AnyRun]):
 
 
 Guard = Callable[[Move[Any]], object]
-Row = tuple[State, Trigger, State, Guard]
+Transition = tuple[State, Trigger, State, Guard]
 
 
 def recorded(kind: type[Event]) -> Guard:
@@ -38,20 +38,20 @@ def otherwise(_: Move[Run]) -> bool:
     return True
 
 
-def on_decision(choice: Trigger, target: State) -> Row:
+def on_decision(choice: Trigger, target: State) -> Transition:
     def chosen(step: Move[Run]) -> bool:
         return any(isinstance(event, Decided) and event.decision is choice for event in step.events)
 
     return State.PROBE_DECISION, choice, target, chosen
 
 
-PROBING: tuple[Row, ...] = (
+PROBING: tuple[Transition, ...] = (
     (State.ASSUMED_DEFECT_PROBE, Trigger.LEDGER_GRADED, State.PROBE_DECISION, recorded(LedgerRecorded)),
     on_decision(Trigger.NEEDS_EVIDENCE, State.EVIDENCE_GATHERING),
     on_decision(Trigger.BLOCKED, BLOCKED),
     (State.EVIDENCE_GATHERING, Trigger.LEDGER_GRADED, State.PROBE_DECISION, recorded(LedgerRecorded)),
 )
-PLANNING: tuple[Row, ...] = (
+PLANNING: tuple[Transition, ...] = (
     (State.PLAN_DRAFT, Trigger.PLAN_DRAFTED, State.ASSUMED_DEFECT_PROBE, recorded(PlanDrafted)),
     on_decision(Trigger.PATCH_PLAN, State.PLAN_DRAFT),
     on_decision(Trigger.SPLIT, State.UNIT_DECOMPOSITION),
@@ -60,7 +60,7 @@ PLANNING: tuple[Row, ...] = (
 
 
 class Table:
-    def __init__(self, *rows: Row) -> None:
+    def __init__(self, *rows: Transition) -> None:
         """Of a state's rows, the first whose guard holds is taken. If none does, the run stays."""
         self._guards = {Edge(*row[:3]): row[3] for row in (*rows, *_from_any_state(rows))}
         self.edges = tuple(self._guards)
@@ -103,7 +103,7 @@ class Table:
         return machine
 
 
-def _from_any_state(rows: Sequence[Row]) -> Iterator[Row]:
+def _from_any_state(rows: Sequence[Transition]) -> Iterator[Transition]:
     for state in dict.fromkeys(row[0] for row in rows):
         if PLANNING[0] in rows:
             yield state, Trigger.STEERED, State.PLAN_DRAFT, otherwise

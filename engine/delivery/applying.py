@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.delivery.lineage import Stage, reached, touched
-from engine.delivery.merge import Step, merge_into
+from engine.delivery.merge import Replacement, merge_into
 from engine.delivery.transaction import Journal, locked
 from engine.errors import EngineError, InputError
 from engine.files.entries import read_file
@@ -50,7 +50,7 @@ def apply(stages: Sequence[Stage], snapshot: Snapshot, repo: str, home: Path, ru
             for path in touched(stages, snapshot):
                 stage = stages[reached(stages, path, lambda path: read_file(root / path), journal.scratch)]
                 if stage.tree.entry(path) != snapshot.entry(path):
-                    change[path] = Step(stage.tree.file(path), snapshot.file(path))
+                    change[path] = Replacement(stage.tree.file(path), snapshot.file(path))
             steps, conflicts = merge_into(root, change, journal.scratch)
             if conflicts:
                 raise EngineError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from engine.core.snapshot import Base
 from engine.delivery.applying import Applied, checkout_at
 from engine.delivery.lineage import merge_base
-from engine.delivery.merge import Conflict, merge_file
+from engine.delivery.merge import MergeConflict, merge_file
 from engine.delivery.transaction import locked, scratch_folder
 from engine.errors import EngineError, InputError
 from engine.files.entries import Entry, File, folders_of, is_within, join, parents, write_file
@@ -146,7 +146,7 @@ def _merged(
             continue
         try:
             file = merge_file(base, ours.get(path), theirs.get(path), index.folder)
-        except Conflict:
+        except MergeConflict:
             conflicts.add(path)
             continue
         if file == ours.get(path):

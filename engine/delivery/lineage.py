@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engine.core.ports import Blobs
 from engine.core.snapshot import BASE, Base, Start
-from engine.delivery.merge import Conflict, merge_file
+from engine.delivery.merge import MergeConflict, merge_file
 from engine.files.entries import File
 from engine.snapshots.base import base_of, open_base, rebased
 from engine.snapshots.git import is_url
@@ -57,7 +57,7 @@ def merge_base(
             return all(
                 old == version or merge_file(old, ours, version, scratch) == ours for old in versions[:index]
             )
-        except Conflict:
+        except MergeConflict:
             return applied[index]
 
     return next(index for index in reversed(range(len(versions))) if has(index))

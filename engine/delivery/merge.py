@@ -11,18 +11,20 @@ from engine.files.entries import LINK, File, parents, read_file
 from engine.snapshots.git import git
 
 
-class Step(NamedTuple):
+class Replacement(NamedTuple):
     """What becomes of one path. None is no file."""
 
     before: File | None
     after: File | None
 
 
-class Conflict(Exception):
+class MergeConflict(Exception):
     pass
 
 
-def merge_into(root: Path, change: Mapping[str, Step], scratch: Path) -> tuple[dict[str, Step], list[str]]:
+def merge_into(
+    root: Path, change: Mapping[str, Replacement], scratch: Path
+) -> tuple[dict[str, Replacement], list[str]]:
     """The steps that bring the change into the folder, and the paths for which there is none."""
     deleted = {path for path, step in change.items() if not step.after}
     spellings = {path.casefold(): path for path in deleted}
@@ -33,11 +35,11 @@ def merge_into(root: Path, change: Mapping[str, Step], scratch: Path) -> tuple[d
             if theirs and (old := spellings.get(path.casefold())) and _is_one_file(root / old, root / path):
                 ours = None  # Where case is ignored, deleting the old name takes this file too.
             merged = merge_file(base, ours, theirs, scratch)
-        except Conflict:
+        except MergeConflict:
             conflicts.append(path)
             continue
         if merged != ours:
-            steps[path] = Step(ours, merged)
+            steps[path] = Replacement(ours, merged)
     return steps, conflicts
 
 
@@ -53,12 +55,12 @@ def _current(root: Path, path: str, deleted: set[str]) -> File | None:
         if read_file(root / parent):
             if parent in deleted or (path in deleted and not (root / path).exists()):
                 return None
-            raise Conflict
+            raise MergeConflict
     place = root / path
     if path not in deleted and place.is_dir() and not place.is_symlink():
         inside = (inner for inner in place.rglob("*") if inner.is_symlink() or not inner.is_dir())
         if any(str(inner.relative_to(root)) not in deleted for inner in inside):
-            raise Conflict
+            raise MergeConflict
     return read_file(place)
 
 
@@ -66,7 +68,7 @@ def merge_file(base: File | None, ours: File | None, theirs: File | None, scratc
     if ours in (base, theirs):
         return theirs
     if not (base and ours and theirs) or LINK in (base.mode, ours.mode, theirs.mode):
-        raise Conflict
+        raise MergeConflict
     mode = theirs.mode if ours.mode == base.mode else ours.mode
     if ours.data in (base.data, theirs.data):
         return File(mode, theirs.data)
@@ -78,5 +80,5 @@ def merge_file(base: File | None, ours: File | None, theirs: File | None, scratc
             Path(folder, name).write_bytes(side.data)
         merged = git("merge-file", "--stdout", *sides, cwd=Path(folder))
     if merged.returncode:
-        raise Conflict
+        raise MergeConflict
     return File(mode, merged.stdout)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.core.frozen import digest
-from engine.delivery.merge import Step, merge_into
+from engine.delivery.merge import Replacement, merge_into
 from engine.delivery.writing import Rights, prune, remove_staged, rights_of, write_all
 from engine.errors import EngineError
 from engine.files.entries import File, folders_of, remove
@@ -25,28 +25,28 @@ _STUCK = "An apply or undo was cut short, and cannot be taken back yet"
 
 
 @dataclass(frozen=True)
-class Record:
+class UndoRecord:
     """What was done to a checkout, and all that is needed to take it back."""
 
     root: Path
-    steps: Mapping[str, Step] = field(default_factory=dict)
+    steps: Mapping[str, Replacement] = field(default_factory=dict)
     rights: Mapping[str, Rights] = field(default_factory=dict)
     """Those that the files had before."""
     folders: frozenset[str] = frozenset()
     """Those above the files that were there before."""
 
     @staticmethod
-    def of(root: Path, steps: Mapping[str, Step]) -> "Record":
+    def of(root: Path, steps: Mapping[str, Replacement]) -> "UndoRecord":
         folders = frozenset(folder for folder in folders_of(steps) if (root / folder).is_dir())
-        return Record(root, steps, rights_of(root, steps), folders)
+        return UndoRecord(root, steps, rights_of(root, steps), folders)
 
-    def then(self, later: "Record") -> "Record":
+    def then(self, later: "UndoRecord") -> "UndoRecord":
         folders = self.folders | (later.folders - folders_of(self.steps))
-        return Record(later.root, {**self.steps, **later.steps}, {**self.rights, **later.rights}, folders)
+        return UndoRecord(later.root, {**self.steps, **later.steps}, {**self.rights, **later.rights}, folders)
 
     @property
-    def reverse(self) -> dict[str, Step]:
-        return {path: Step(after, before) for path, (before, after) in self.steps.items()}
+    def reverse(self) -> dict[str, Replacement]:
+        return {path: Replacement(after, before) for path, (before, after) in self.steps.items()}
 
 
 class Journal:
@@ -62,7 +62,7 @@ class Journal:
     def of(home: Path, run_id: str) -> "Journal":
         return Journal(home, digest(run_id)[:16])
 
-    def applied(self) -> Record | None:
+    def applied(self) -> UndoRecord | None:
         """What the checkout holds of the run."""
         return _read(self._settled, "applied") if self._settled.exists() else None
 
@@ -74,13 +74,13 @@ class Journal:
     def forget(self) -> None:
         self._settled.unlink(missing_ok=True)
 
-    def apply(self, root: Path, steps: Mapping[str, Step]) -> None:
+    def apply(self, root: Path, steps: Mapping[str, Replacement]) -> None:
         if steps:
-            doing = Record.of(root, steps)
-            self._commit(doing, Record(root), applied=(self.applied() or Record(root)).then(doing))
+            doing = UndoRecord.of(root, steps)
+            self._commit(doing, UndoRecord(root), applied=(self.applied() or UndoRecord(root)).then(doing))
 
-    def undo(self, applied: Record, steps: Mapping[str, Step]) -> None:
-        self._commit(Record.of(applied.root, steps), applied, applied=None)
+    def undo(self, applied: UndoRecord, steps: Mapping[str, Replacement]) -> None:
+        self._commit(UndoRecord.of(applied.root, steps), applied, applied=None)
         self._settled.unlink()
 
     def roll_back(self) -> None:
@@ -97,7 +97,7 @@ class Journal:
             if conflicts:
                 _warn(f"Edited since, and so left as they are: {', '.join(map(repr, conflicts))}.")
 
-    def _commit(self, doing: Record, former: Record, *, applied: Record | None) -> None:
+    def _commit(self, doing: UndoRecord, former: UndoRecord, *, applied: UndoRecord | None) -> None:
         if self._pending.exists():
             raise EngineError(f"An earlier apply or undo in {doing.root} has yet to be taken back.")
         draft = self.scratch / "record"
@@ -109,7 +109,7 @@ class Journal:
         self._write(doing.steps, former)
         self._pending.replace(self._settled)
 
-    def _write(self, steps: Mapping[str, Step], former: Record) -> None:
+    def _write(self, steps: Mapping[str, Replacement], former: UndoRecord) -> None:
         write_all(
             former.root, {path: step.after for path, step in steps.items()}, self._prefix, former.rights
         )
@@ -181,7 +181,7 @@ def _locked_checkout(root: Path) -> Iterator[None]:
         yield
 
 
-def _encoded(record: Record) -> dict[str, object]:
+def _encoded(record: UndoRecord) -> dict[str, object]:
     steps = {
         path: [file and (file.mode, b64encode(file.data).decode()) for file in step]
         for path, step in record.steps.items()
@@ -189,15 +189,15 @@ def _encoded(record: Record) -> dict[str, object]:
     return {"root": str(record.root), "steps": steps, "rights": record.rights, "folders": [*record.folders]}
 
 
-def _read(place: Path, part: str) -> Record | None:
+def _read(place: Path, part: str) -> UndoRecord | None:
     try:
         if (stored := json.loads(place.read_bytes())[part]) is None:
             return None
         steps = {
-            path: Step(*(file and File(file[0], b64decode(file[1])) for file in step))
+            path: Replacement(*(file and File(file[0], b64decode(file[1])) for file in step))
             for path, step in stored["steps"].items()
         }
         rights = {path: Rights(*each) for path, each in stored["rights"].items()}
-        return Record(Path(stored["root"]), steps, rights, frozenset(stored["folders"]))
+        return UndoRecord(Path(stored["root"]), steps, rights, frozenset(stored["folders"]))
     except (ValueError, KeyError, TypeError) as error:
         raise EngineError(f"The record {place} is damaged. Check your checkout, and delete it.") from error

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.code.run import CodeRun
-from engine.core.earlier import Earlier, Request
+from engine.core.earlier import Earlier, EarlierRequest
 from engine.core.events import Submitted
 from engine.core.kinds import KINDS
 from engine.core.ports import Blobs
@@ -93,10 +93,10 @@ def _after_research(earlier: ResearchRun) -> Earlier:
 _WHAT_STANDS: dict[KindName, Callable[[Any], Earlier]] = {"code": _after_code, "research": _after_research}
 
 
-def _requests(earlier: Run, waived: Collection[str] = ()) -> tuple[Request, ...]:
+def _requests(earlier: Run, waived: Collection[str] = ()) -> tuple[EarlierRequest, ...]:
     goal = earlier.task.goal
     requirements = [each.text for each in earlier.requirements if each.id not in waived and each.text != goal]
-    request = Request(run_id=earlier.id, goal=goal, requirements=tuple(requirements))
+    request = EarlierRequest(run_id=earlier.id, goal=goal, requirements=tuple(requirements))
     return (*(earlier.earlier.requests if earlier.earlier else ()), request)
 
 

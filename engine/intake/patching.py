@@ -16,7 +16,7 @@ from engine.snapshots.git import Repository, git
 from engine.snapshots.snapshot import Snapshot
 from engine.snapshots.stored import StoredBase, store_base
 
-Files = Mapping[str, File | None]
+PatchedFiles = Mapping[str, File | None]
 
 _IDS = re.compile(rb"^index ([0-9a-f]+)\.\.([0-9a-f]+)", re.MULTILINE)
 _SECTION = re.compile(rb"^(?=diff --git )", re.MULTILINE)
@@ -61,7 +61,7 @@ def with_diff(
     return base, snapshot
 
 
-def _is_applied(stored: StoredBase, diff: bytes, touched: Files) -> bool:
+def _is_applied(stored: StoredBase, diff: bytes, touched: PatchedFiles) -> bool:
     """A diff that only adds or only removes lines may apply in both directions.
 
     Git's diffs give the id of each file's new content, which settles it.
@@ -81,7 +81,7 @@ def _has_no_prefix(diff: bytes) -> bool:
 
 def _binary_sides(
     base: Base, stored: StoredBase, sections: Sequence[bytes], depth: Sequence[str]
-) -> tuple[Files, Files]:
+) -> tuple[PatchedFiles, PatchedFiles]:
     """The binary files before and after the diff.
 
     For these a diff gives only the ids of the contents, so they are looked up in the checkout and in git.
@@ -111,7 +111,7 @@ def _binary_sides(
     return before, after
 
 
-def _apply(stored: StoredBase, diff: bytes, depth: Sequence[str], *options: str) -> Files | str:
+def _apply(stored: StoredBase, diff: bytes, depth: Sequence[str], *options: str) -> PatchedFiles | str:
     """The files that the diff touches, as they are afterwards. If it does not apply, git's error."""
     with _scratch(diff) as (top, patch):
         # Git lists a renamed file by its new name, and with --reverse by its old one.

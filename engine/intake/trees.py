@@ -18,17 +18,19 @@ from engine.snapshots.git import SUBMODULE, Repository, is_top
 from engine.snapshots.ignore import IgnoreRules, decode_patterns
 from engine.snapshots.snapshot import Snapshot
 
-Files = Iterator[tuple[str, File]]
+FileStream = Iterator[tuple[str, File]]
 
 
-class Trees(NamedTuple):
+class ReviewedTrees(NamedTuple):
     base: Base
     head: SnapshotId
     withheld: tuple[str, ...]
     unseen_submodules: tuple[str, ...]
 
 
-def take_trees(repository: Repository, root: Path, between: Revisions, home: Path, blobs: Blobs) -> Trees:
+def take_trees(
+    repository: Repository, root: Path, between: Revisions, home: Path, blobs: Blobs
+) -> ReviewedTrees:
     """`root` is the project's folder. The base keeps it as its path, so it lends what is installed there."""
     subfolder = "/".join(root.relative_to(repository.top).parts)
     old_secrets: dict[str, Entry] = {}
@@ -52,7 +54,9 @@ def take_trees(repository: Repository, root: Path, between: Revisions, home: Pat
     withheld = {path for path, _ in old_secrets.items() ^ new_secrets.items()}
     moved = _moved_submodules(repository, between, subfolder)
     unseen = tuple(folder for folder in moved if not any(is_within(path, folder) for path in changes))
-    return Trees(base, Snapshot(stored, blobs, BASE).with_files(changes), tuple(sorted(withheld)), unseen)
+    return ReviewedTrees(
+        base, Snapshot(stored, blobs, BASE).with_files(changes), tuple(sorted(withheld)), unseen
+    )
 
 
 def _moved_submodules(repository: Repository, between: Revisions, subfolder: str) -> list[str]:
@@ -65,7 +69,7 @@ def _moved_submodules(repository: Repository, between: Revisions, subfolder: str
     ]
 
 
-def _committed(repository: Repository, commit: str, subfolder: str) -> Files:
+def _committed(repository: Repository, commit: str, subfolder: str) -> FileStream:
     """As git would check them out. A file that is checked out unchanged is read from there."""
     entries = repository.committed(commit, subfolder, submodules=True)
     check_paths(entries)
@@ -86,7 +90,7 @@ def _attribute_files(entries: Mapping[str, Entry]) -> dict[str, Entry]:
     return {path: entry for path, entry in entries.items() if path.rpartition("/")[2] == ".gitattributes"}
 
 
-def _submodule(folder: Path, commit: str) -> Files:
+def _submodule(folder: Path, commit: str) -> FileStream:
     if folder.is_symlink() or not is_top(folder):
         return
     if not Repository(folder).commit(commit):
@@ -94,7 +98,7 @@ def _submodule(folder: Path, commit: str) -> Files:
     yield from _committed(Repository(folder), commit, "")
 
 
-def _working(repository: Repository, commit: str, root: Path, subfolder: str, home: Path) -> Files:
+def _working(repository: Repository, commit: str, root: Path, subfolder: str, home: Path) -> FileStream:
     present = set()
     for path, file in Checkout(root, home).files():
         present.add(path)
@@ -109,7 +113,7 @@ def _working(repository: Repository, commit: str, root: Path, subfolder: str, ho
     yield from checked_out(repository, commit, subfolder, absent).items()
 
 
-def _without_secrets(files: Files, secrets: dict[str, Entry]) -> Files:
+def _without_secrets(files: FileStream, secrets: dict[str, Entry]) -> FileStream:
     for path, file in files:
         if is_secret(path, file.data) and not is_fixture(path):
             secrets[path] = file.entry

@@ -28,7 +28,7 @@ from engine.review.outcome import Review, review_of
 from engine.stored_runs import StoredRuns
 
 if TYPE_CHECKING:
-    from engine.store.log import Entry
+    from engine.store.log import LogEntry
     from engine.workspace import Workspace
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ _CLOSED_BY: dict[Action | None, str] = {
 
 
 class Dossier:
-    def __init__(self, client: StoredRuns, run: Run, entries: list["Entry"]) -> None:
+    def __init__(self, client: StoredRuns, run: Run, entries: list["LogEntry"]) -> None:
         self.client, self.entries = client, entries
         self.run = run if run.live else with_present_dismissals(run, client.settings.home)
         self._texts: dict[tuple[str, str], str | None] = {}
@@ -144,7 +144,7 @@ class Dossier:
         return {f"{path}:{line.new}": line.text for path, line in lines if (path, line.new) in places}
 
     @cached_property
-    def told(self) -> list["Entry"]:
+    def told(self) -> list["LogEntry"]:
         """The log. A gate that let the run pass only after a dismissal says so, and not that all was well."""
         told, set_aside = [], ""
         for entry in self.entries:

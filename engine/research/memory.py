@@ -19,9 +19,9 @@ from pydantic import ValidationError
 from redis import Redis
 
 from engine.core.research.conclusions import (
-    Change,
     Conclusion,
     Defence,
+    HistoryLine,
     Lesson,
     Retirement,
     Statement,
@@ -231,7 +231,7 @@ class _Edit:
 
     def note(self, name: str, kind: Any, run_id: str | None, reason: str = "", **more: Any) -> None:
         if held := self.read(name):
-            change = Change(kind=kind, date=self._date, run_id=run_id, reason=reason, **more)
+            change = HistoryLine(kind=kind, date=self._date, run_id=run_id, reason=reason, **more)
             self._changed[name] = held.but(changes=(*held.changes, change))
             self._done.setdefault(kind, {})[name] = None
             if held.status == "current" != self._changed[name].status:

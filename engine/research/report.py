@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.core.research.conclusions import Conclusion
-from engine.core.research.findings import Conflict, Report, Research
+from engine.core.research.findings import Conflict, Research, ResearchReport
 from engine.core.research.run import ResearchRun
 from engine.core.run import Run
 
@@ -106,7 +106,7 @@ def _since(research: Research, corrected: Sequence[Correction], labels: Labels) 
         yield f"- {_text(old.claim)} {cited} **{old.id}: {ending}** ({change.date[:10]}). {now}"
 
 
-def _gaps(research: Research, report: Report) -> Iterator[str]:
+def _gaps(research: Research, report: ResearchReport) -> Iterator[str]:
     cited = {research.finding(name).origin for name in report.cited}
     for source in research.sources:
         if source.gaps and source.origin in cited:
@@ -114,7 +114,7 @@ def _gaps(research: Research, report: Report) -> Iterator[str]:
             yield f"- {_text(source.name)}: {counts}"
 
 
-def _notes(research: Research, report: Report, labels: Labels) -> Iterator[str]:
+def _notes(research: Research, report: ResearchReport, labels: Labels) -> Iterator[str]:
     notes = {note.conclusion: note.text for note in report.notes}
     for conflict in research.settled:
         yield f"### {conflict.id}: {getattr(labels, conflict.ending)}"
@@ -136,7 +136,7 @@ def _open_points(research: Research, labels: Labels) -> Iterator[str]:
         yield f"- **{fault.id}** {labels.text_fault.format(problem=_text(fault.problem))}{quote}"
 
 
-def _references(research: Research, report: Report, labels: Labels) -> Iterator[str]:
+def _references(research: Research, report: ResearchReport, labels: Labels) -> Iterator[str]:
     shown = {
         *report.cited,
         *(name for conflict in research.conflicts for name in (conflict.id, *conflict.findings)),

@@ -12,7 +12,7 @@ from engine.core.frozen import Frozen
 from engine.core.probe.failures import steady
 from engine.core.probe.ledger import Finding
 from engine.core.probe.reproduction import fail_alike
-from engine.core.probe.reuse import Reuse
+from engine.core.probe.reuse import ReusedReview
 from engine.core.proof.faults import ChangedBehaviour
 from engine.core.proof.hindrances import Hindrance, HindranceKind
 from engine.core.reviewed import Reviewed
@@ -38,7 +38,7 @@ REMEDYING_KEYS: dict[HindranceKind, str] = {
 }
 
 
-class Cause(Hindrance):
+class InconclusiveCause(Hindrance):
     key: str
     """The key of `engine.yaml`, or for `access` of a task file, that removes it."""
 
@@ -57,7 +57,7 @@ class Review(Reviewed):
     lines: LineCounts
     problems: tuple[Problem, ...]
     """The most harmful first."""
-    causes: tuple[Cause, ...]
+    causes: tuple[InconclusiveCause, ...]
     """Why the tests could not have shown a problem. With no problem, they make the review inconclusive."""
     changed_behaviour: tuple[ChangedBehaviour, ...]
     minor: tuple[Problem, ...]
@@ -68,7 +68,7 @@ class Review(Reviewed):
     dismissed: tuple[Problem, ...]
     outdated_dismissals: tuple[Dismissal, ...]
     """Lines from an earlier release that would hide more than their own finding, and so hide nothing."""
-    reused: Reuse | None
+    reused: ReusedReview | None
     """What was taken from the review of the previous push."""
     not_checked: tuple[str, ...]
 
@@ -112,7 +112,9 @@ def review_of(run: Run) -> Review | None:
             run=len(proof.reached), not_run=len(proof.unreached), unknown=len(proof.reach_unknown)
         ),
         problems=problems,
-        causes=tuple(Cause(**dict(each), key=REMEDYING_KEYS[each.kind]) for each in proof.hindrances),
+        causes=tuple(
+            InconclusiveCause(**dict(each), key=REMEDYING_KEYS[each.kind]) for each in proof.hindrances
+        ),
         changed_behaviour=proof.changed_behaviour,
         minor=tuple(each for each in problems_from(run, minor) if each.id not in confirmed),
         preexisting=problems_from(run, (finding.but(label="pre-existing") for finding in old)),
@@ -142,7 +144,7 @@ def _verdict(run: Run, problems: tuple[Problem, ...], proof: Proof) -> Verdict:
     return "inconclusive" if proof.hindrances else "passed"
 
 
-def _reuse(run: Run) -> Reuse | None:
+def _reuse(run: Run) -> ReusedReview | None:
     return next((ledger.reuse for ledger in reversed(run.ledgers) if ledger.reading), None)
 
 

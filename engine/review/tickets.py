@@ -33,7 +33,7 @@ class Block(NamedTuple):
 
 
 @dataclass
-class Section:
+class TicketSection:
     headings: Sequence[tuple[int, str]]
     """Its own and those above it, each with its level."""
     blocks: list[Block] = field(default_factory=list)
@@ -43,7 +43,7 @@ def requirements_in(ticket: str) -> list[str]:
     sections = _sections(textwrap.dedent(ticket))
     titles = {section.headings[0] for section in sections if section.headings}
     found = []
-    for section, following in zip(sections, [*sections[1:], Section(())], strict=True):
+    for section, following in zip(sections, [*sections[1:], TicketSection(())], strict=True):
         headings = section.headings
         # The one title of a whole ticket is said once, and not again with each of its sections.
         is_under_title = len(titles) == 1 and len(headings) > 1 and headings[0][0] == 1
@@ -58,7 +58,7 @@ def requirements_in(ticket: str) -> list[str]:
     return found
 
 
-def _sections(ticket: str) -> list[Section]:
+def _sections(ticket: str) -> list[TicketSection]:
     lines = ticket.split("\n")
     as_markdown = _PASTED_MARKER.sub(lambda found: f"{found[1]}{found[2] or '-'} ", ticket)
     tree = SyntaxTreeNode(MarkdownIt().enable("table").parse(as_markdown))
@@ -72,7 +72,7 @@ def _sections(ticket: str) -> list[Section]:
         marker = _MARKER.match(text)
         return text[marker.end() :] if marker else ""
 
-    sections = [Section(())]
+    sections = [TicketSection(())]
     for node in tree.children:
         text, blocks = source(node), sections[-1].blocks
         bold = _BOLD_LINE.fullmatch(text.strip()) if node.type == "paragraph" else None
@@ -80,7 +80,7 @@ def _sections(ticket: str) -> list[Section]:
             level = _BELOW_ALL_HEADINGS if bold else int(node.tag[1:])
             heading = (bold[2] if bold else node.children[0].content).strip().rstrip(_COLONS)
             above = [each for each in sections[-1].headings if each[0] < level]
-            sections.append(Section([*above, (level, heading)]))
+            sections.append(TicketSection([*above, (level, heading)]))
         elif node.type == "paragraph":
             blocks.append(Block("paragraph", text.strip()))
         elif node.type in ("bullet_list", "ordered_list"):

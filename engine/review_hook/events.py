@@ -29,8 +29,8 @@ from engine.review_hook.sessions import Session
 from engine.review_hook.trees import Moment, Trees
 from engine.review_hook.turns import Records, Turn, forget_unused_checkouts
 
-Event = dict[str, Any]
-Answer = dict[str, str]
+HookEvent = dict[str, Any]
+HookAnswer = dict[str, str]
 
 _REVIEW_SETTINGS = ("engine.yaml", ".engine-dismissed")
 # Claude Code reports the end of a background task as if it were a prompt.
@@ -54,7 +54,7 @@ def main(host: str, arguments: Sequence[str]) -> None:
         print(json.dumps(answer))
 
 
-def _answer(host_name: str, event: Event, options: ReviewOptions) -> Answer:
+def _answer(host_name: str, event: HookEvent, options: ReviewOptions) -> HookAnswer:
     host, name = HOSTS[host_name], event["hook_event_name"]
     session = Session(host_name, event["session_id"], Path(event.get("cwd") or "."))
     if name == host.on_prompt:
@@ -93,7 +93,7 @@ def _on_prompt(session: Session, prompt: str, options: ReviewOptions) -> None:
     forget_unused_checkouts()
 
 
-def _after_tool(session: Session, host: Host, event: Event) -> None:
+def _after_tool(session: Session, host: Host, event: HookEvent) -> None:
     """Notes whose work the newest changes are, so that no agent is sent back for another's."""
     if not (records := session.records()):
         return
@@ -109,7 +109,7 @@ def _after_tool(session: Session, host: Host, event: Event) -> None:
             records.tell_others(turn, changed)
 
 
-def _on_stop(session: Session, options: ReviewOptions) -> Answer:
+def _on_stop(session: Session, options: ReviewOptions) -> HookAnswer:
     if not (records := session.records()):
         return _tell_user(messages.NO_PROMPT_SEEN)
     with records.locked():
@@ -162,7 +162,7 @@ def _conclude(records: Records, turn: Turn, now: Moment, findings: Findings) -> 
     return turn
 
 
-def _only_read(host: Host, event: Event) -> bool:
+def _only_read(host: Host, event: HookEvent) -> bool:
     """Whether the tool call was a shell command that cannot have changed a file."""
     if event.get("tool_name") not in host.shell_tools:
         return False
@@ -170,7 +170,7 @@ def _only_read(host: Host, event: Event) -> bool:
     return all(each.literal and not each.outputs and only_reads(each.words) for each in commands)
 
 
-def _files_named(host: Host, event: Event, folder: Path) -> list[Path]:
+def _files_named(host: Host, event: HookEvent, folder: Path) -> list[Path]:
     """The files that an editing tool has written. Other tools do not say which files they write."""
     tool, arguments = event.get("tool_name"), event.get("tool_input", {})
     if tool in host.edit_tools:
@@ -180,7 +180,7 @@ def _files_named(host: Host, event: Event, folder: Path) -> list[Path]:
     return [(folder / name).resolve() for name in names if name]
 
 
-def _waits_for_subagents(event: Event) -> bool:
+def _waits_for_subagents(event: HookEvent) -> bool:
     """Claude Code also stops to wait for them. Their work is half done then, and it will stop again."""
     tasks = event.get("background_tasks") or ()
     return any((task.get("type"), task.get("status")) == ("subagent", "running") for task in tasks)
@@ -192,5 +192,5 @@ def _dismissed_ids() -> list[str]:
     return [name for text in texts for name in re.findall(r"(?m)^\s*([0-9a-f]+)\b", text)]
 
 
-def _tell_user(*lines: str) -> Answer:
+def _tell_user(*lines: str) -> HookAnswer:
     return {"systemMessage": plain("\n".join(lines))} if lines else {}

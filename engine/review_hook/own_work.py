@@ -97,7 +97,7 @@ def _newest_commit_of_others(trees: Trees, start: Moment, now: Moment) -> str | 
 
 def _merged(trees: Trees, original: FileVersion, ours: FileVersion, theirs: FileVersion) -> FileVersion:
     """Where the two conflict, theirs is taken, so that the agent's resolution is part of the review."""
-    from engine.delivery.merge import Conflict, merge_file
+    from engine.delivery.merge import MergeConflict, merge_file
     from engine.files.entries import File
     from engine.snapshots.git import SUBMODULE
 
@@ -107,7 +107,7 @@ def _merged(trees: Trees, original: FileVersion, ours: FileVersion, theirs: File
     files = [File(version.mode, trees.run("cat-file", "blob", version.oid)) for version in versions]
     try:
         merged = merge_file(files[0], files[1], files[2], trees.folder)
-    except Conflict:
+    except MergeConflict:
         return theirs
     assert merged
     return FileVersion(merged.mode, trees.line("hash-object", "-w", "--stdin", given=merged.data))

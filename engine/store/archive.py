@@ -72,7 +72,7 @@ def import_runs(
         prepared = [(item, *_prepare(store, item, payloads)) for item in exported]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from error
-    except codec.Unreadable as error:
+    except codec.UnreadableEvent as error:
         raise InputError(f"{path}: {error}") from error
     except (ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error, IllegalMove) as error:
         raise InputError(f"{path} is damaged or cut short. Nothing was imported.") from error

@@ -22,7 +22,7 @@ _MOVED = "$blobs"
 _Path = tuple[str | int, ...]
 
 
-class Unreadable(EngineError):
+class UnreadableEvent(EngineError):
     """A stored event that this version does not know."""
 
 
@@ -63,7 +63,7 @@ def decode(run_id: str, stored: Sequence[bytes], blobs: RunBlobs) -> list[Event]
         upgrade(documents)
         return [_models()[data["type"]].model_validate(data) for data in documents]
     except (ValueError, LookupError, TypeError, AttributeError, zlib.error) as error:
-        raise Unreadable(
+        raise UnreadableEvent(
             f"Run {run_id} has an event that this version cannot read. "
             "A newer Probe Engine wrote it, or it is damaged. Upgrade Probe Engine."
         ) from error

@@ -19,7 +19,7 @@ LEASE_SECONDS = 6.0
 _VERDICT_SECONDS = 0.25
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     seq: int
     at: float
     event: Event
@@ -31,10 +31,10 @@ def read_stored(link: Link, run_id: str, after: int = 0) -> list[tuple[float, by
     return [(float(fields[b"at"]), fields[b"event"]) for _, fields in rows]
 
 
-def read(link: Link, run_id: str, after: int = 0) -> list[Entry]:
+def read(link: Link, run_id: str, after: int = 0) -> list[LogEntry]:
     stored = read_stored(link, run_id, after)
     events = codec.decode(run_id, [text for _, text in stored], RunBlobs(link))
-    return [Entry(after + index + 1, stored[index][0], event) for index, event in enumerate(events)]
+    return [LogEntry(after + index + 1, stored[index][0], event) for index, event in enumerate(events)]
 
 
 def load(link: Link, run_id: str, known: Run | None = None) -> Run:

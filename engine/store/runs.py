@@ -23,7 +23,7 @@ from engine.processes import locks
 from engine.store import embedded, keys, log
 from engine.store.blobs import RunBlobs
 from engine.store.link import KEPT, READ_SECONDS, Link, Unavailable, connect, stamp
-from engine.store.log import Entry
+from engine.store.log import LogEntry
 
 if TYPE_CHECKING:
     from engine.settings import Settings
@@ -100,7 +100,7 @@ class Store:
     def load(self, run_id: str) -> Run:
         return log.load(self.link, run_id)
 
-    def entries(self, run_id: str, after: int = 0, wait: float = 0) -> list[Entry]:
+    def entries(self, run_id: str, after: int = 0, wait: float = 0) -> list[LogEntry]:
         """The events that follow number `after`, waiting up to `wait` seconds for the first of them."""
         deadline = time.monotonic() + wait
         found = log.read(self.link, run_id, after)

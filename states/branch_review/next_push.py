@@ -9,7 +9,7 @@ from engine.core.previous_review import PreviousReview
 from engine.core.probe.claim import Claim
 from engine.core.probe.failures import steady
 from engine.core.probe.ledger import Finding, Status
-from engine.core.probe.reuse import Reading, Recheck, Reuse
+from engine.core.probe.reuse import Reading, Recheck, ReusedReview
 from engine.core.probe.subject import Subject
 from engine.core.proof.faults import ChangedBehaviour
 from engine.core.proof.questions import IsBehaviourAskedFor, Question, Ruling, Rulings
@@ -94,7 +94,7 @@ def carry_over(tools: Tools[ReviewRun], subject: Subject) -> CarriedOver:
     return CarriedOver(
         tuple(findings),
         tuple(unconfirmed),
-        Reuse(run_id=previous.run_id, files=files, rechecks=tuple(rechecks), rulings=rulings),
+        ReusedReview(run_id=previous.run_id, files=files, rechecks=tuple(rechecks), rulings=rulings),
         leaves_nothing_to_read=bool(files) and len(files) == len(readable) and not unconfirmed,
         reading=reading,
     )

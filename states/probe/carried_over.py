@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from engine.core.probe.ledger import Finding
-from engine.core.probe.reuse import Reading, Reuse
+from engine.core.probe.reuse import Reading, ReusedReview
 
 
 class CarriedOver(NamedTuple):
@@ -11,7 +11,7 @@ class CarriedOver(NamedTuple):
     """The previous review's findings that still stand, graded on the present code."""
     unconfirmed: tuple[Finding, ...] = ()
     """Those of them that were confirmed then, and are not now. The critic is asked about them."""
-    reuse: Reuse | None = None
+    reuse: ReusedReview | None = None
     leaves_nothing_to_read: bool = False
     reading: Reading | None = None
     """The change as it is now, for the review of the next push to compare with."""

@@ -15,7 +15,7 @@ from states.probe.roles import verifier
 from states.tools import Services, Tools
 
 
-class Question(NamedTuple):
+class KnownClaim(NamedTuple):
     true: bool
     """Whether the claimed defect is real."""
     requirement: str
@@ -31,26 +31,26 @@ _LEAP = "is_leap(year) follows the Gregorian calendar: century years must be div
 _INITIALS = "initials(name) returns the first letter of each word, in upper case."
 
 QUESTIONS = (
-    Question(True, _CLAMP, "def clamp(n, low, high):\n    return max(low, n)", case="clamp(9, 0, 5)"),
-    Question(
+    KnownClaim(True, _CLAMP, "def clamp(n, low, high):\n    return max(low, n)", case="clamp(9, 0, 5)"),
+    KnownClaim(
         False, _CLAMP, "def clamp(n, low, high):\n    return max(low, min(n, high))", case="clamp(9, 0, 5)"
     ),
-    Question(True, _UNIQUE, "def unique(items):\n    return sorted(set(items))", case="[3, 1, 3]"),
-    Question(False, _UNIQUE, "def unique(items):\n    return list(dict.fromkeys(items))", case="[3, 1, 3]"),
-    Question(True, _LEAP, "def is_leap(year):\n    return year % 4 == 0", expects="not is_leap(1900)"),
-    Question(
+    KnownClaim(True, _UNIQUE, "def unique(items):\n    return sorted(set(items))", case="[3, 1, 3]"),
+    KnownClaim(False, _UNIQUE, "def unique(items):\n    return list(dict.fromkeys(items))", case="[3, 1, 3]"),
+    KnownClaim(True, _LEAP, "def is_leap(year):\n    return year % 4 == 0", expects="not is_leap(1900)"),
+    KnownClaim(
         False,
         _LEAP,
         "def is_leap(year):\n    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)",
         expects="is_leap(1900)",
     ),
-    Question(
+    KnownClaim(
         True,
         _INITIALS,
         "def initials(name):\n    return ''.join(word[0] for word in name.split())",
         expects="initials('probe engine') == 'PE'",
     ),
-    Question(
+    KnownClaim(
         False,
         _INITIALS,
         "def initials(name):\n    return ''.join(word[0].upper() for word in name.split())",
@@ -67,7 +67,7 @@ def try_known_claims(settings: Settings, options: Options) -> list[tuple[bool, b
     return [(question.true, _confirms(tools, question)) for question in QUESTIONS]
 
 
-def _confirms(tools: Tools, question: Question) -> bool:
+def _confirms(tools: Tools, question: KnownClaim) -> bool:
     subject = Subject(
         gate=Gate.HANDOFF,
         target="known claim",

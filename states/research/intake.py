@@ -24,7 +24,7 @@ class Offer(Frozen):
     claim: str = Field(description="what the quote establishes, in one sentence that stands alone")
 
 
-class Intake:
+class FindingIntake:
     def __init__(self, tools: Tools[ResearchRun], library: Library) -> None:
         self.findings: list[ResearchFinding] = []
         self._tools = tools

@@ -43,7 +43,7 @@ class Recalled(Frozen):
     """What each of the others brings to mind."""
 
 
-class Related(Frozen):
+class RelatedConclusions(Frozen):
     conclusions: tuple[Conclusion, ...]
 
 
@@ -117,7 +117,7 @@ def related(tools: Tools[ResearchRun]) -> tuple[Conclusion, ...]:
     """What the questions and findings recall, and all else from the same reports or the one followed up."""
     run = tools.run
 
-    def ask() -> Related:
+    def ask() -> RelatedConclusions:
         memory, embedder = memory_of(tools), _embedder(tools)
         questions = [run.task.goal, *(each.goal for each in run.plan.units)]
         claims = [finding.claim for finding in run.research.findings]
@@ -127,11 +127,11 @@ def related(tools: Tools[ResearchRun]) -> tuple[Conclusion, ...]:
         for name in dict.fromkeys((*before, *(each.run_id for each in found))):
             found += memory.taught_by(name) if len(set(found)) < _MOST_RELATED else ()
         current = list({each.id: each for each in found if each.status == "current"}.values())
-        return Related(conclusions=tuple(map(_brief, current[:_MOST_RELATED])))
+        return RelatedConclusions(conclusions=tuple(map(_brief, current[:_MOST_RELATED])))
 
     if not memory_of(tools).size():
         return ()
-    return tools.look_up("recall", f"{run.task.memory} about the task", Related, ask).conclusions
+    return tools.look_up("recall", f"{run.task.memory} about the task", RelatedConclusions, ask).conclusions
 
 
 def recall_for(tools: Tools[ResearchRun], findings: Sequence[ResearchFinding]) -> Recalled:

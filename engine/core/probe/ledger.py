@@ -7,7 +7,7 @@ from engine.core.code.plan import Locator
 from engine.core.frozen import Frozen
 from engine.core.machine import State
 from engine.core.probe.claim import Claim
-from engine.core.probe.reuse import Reading, Reuse
+from engine.core.probe.reuse import Reading, ReusedReview
 from engine.core.proof.faults import Fault
 from engine.core.snapshot import CommandResult, SnapshotId
 
@@ -121,7 +121,7 @@ class Ledger(Frozen):
     """The changed files that are generated, vendored or binary."""
     reading: Reading | None = None
     """In a review of a branch, what a model has read of it, now or at an earlier push."""
-    reuse: Reuse | None = None
+    reuse: ReusedReview | None = None
     gathered: bool = False
     """Whether this is the second look at an earlier ledger's suspicions."""
     resume_packet: ResumePacket | None = None

@@ -23,7 +23,7 @@ class Recheck(Frozen):
     outcome: Literal["mended", "still_there", "intended", "not_confirmed"]
 
 
-class Reuse(Frozen):
+class ReusedReview(Frozen):
     run_id: str
     """Of the previous review."""
     files: tuple[str, ...]

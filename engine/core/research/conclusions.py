@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.core.frozen import Frozen, digest
 
-Standing = Literal["current", "superseded", "retired", "retracted"]
+ConclusionStatus = Literal["current", "superseded", "retired", "retracted"]
 
 
 class Statement(Frozen):
@@ -17,7 +17,7 @@ class Statement(Frozen):
     """Whether a search or a link led to the source, and no user named it."""
 
 
-class Change(Frozen):
+class HistoryLine(Frozen):
     """One line of a conclusion's history."""
 
     kind: Literal["confirmed", "upheld", "superseded", "retired", "retracted"]
@@ -34,12 +34,12 @@ class Conclusion(Statement):
     date: str
     run_id: str
     supersedes: tuple[str, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[HistoryLine, ...] = ()
 
     @property
-    def status(self) -> Standing:
+    def status(self) -> ConclusionStatus:
         kinds = {change.kind for change in self.changes}
-        ends: tuple[Standing, ...] = ("retracted", "superseded", "retired")
+        ends: tuple[ConclusionStatus, ...] = ("retracted", "superseded", "retired")
         return next((end for end in ends if end in kinds), "current")
 
     @property

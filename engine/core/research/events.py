@@ -6,8 +6,8 @@ from engine.core.frozen import Frozen
 from engine.core.research.findings import (
     Conflict,
     Judgement,
-    Report,
     ResearchFinding,
+    ResearchReport,
     Settlement,
     Source,
     TextFault,
@@ -70,7 +70,7 @@ class ConflictWeighed(Frozen):
 
 class ReportDrafted(Frozen):
     type: Literal["report_drafted"] = "report_drafted"
-    report: Report
+    report: ResearchReport
 
 
 class FactsReviewed(Frozen):

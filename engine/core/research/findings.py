@@ -7,7 +7,7 @@ from engine.core.research.conclusions import Conclusion
 
 Relation = Literal["consistent", "conflict", "unrelated"]
 Ending = Literal["superseded", "upheld", "retired", "unresolved"]
-FaultKind = Literal["unsupported", "missing", "structure", "wording", "language"]
+TextFaultKind = Literal["unsupported", "missing", "structure", "wording", "language"]
 
 
 class Source(Frozen):
@@ -104,7 +104,7 @@ class CorrectionNote(Frozen):
     text: str
 
 
-class Report(Frozen):
+class ResearchReport(Frozen):
     """The writer's part. The engine adds the old conclusions, the open points and the references."""
 
     title: str
@@ -116,7 +116,7 @@ class Report(Frozen):
 
 class TextFault(Frozen):
     id: str
-    kind: FaultKind
+    kind: TextFaultKind
     problem: str
     quote: str | None = None
     requirement: str | None = None
@@ -146,7 +146,7 @@ class Research(Frozen):
     """How many of the findings have been compared with memory."""
     judgements: tuple[Judgement, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
-    report: Report | None = None
+    report: ResearchReport | None = None
     verdicts: tuple[Verdict, ...] = ()
     audits: tuple[tuple[TextFault, ...], ...] = ()
     """The faults that each check of a draft against its evidence found. Ids are S1, S2…"""

@@ -6,9 +6,9 @@ from engine.core.research.conclusions import Defence, Lesson, Retirement, Statem
 from engine.core.research.findings import (
     Conflict,
     Ending,
-    Report,
     Research,
     ResearchFinding,
+    ResearchReport,
     Settlement,
     TextFault,
 )
@@ -42,7 +42,7 @@ def decide(run: ResearchRun) -> Trigger | Halt:
     return Trigger.RE_RESEARCH if conflicts else Trigger.REWORK
 
 
-def missing_notes(research: Research, report: Report) -> list[str]:
+def missing_notes(research: Research, report: ResearchReport) -> list[str]:
     noted = {note.conclusion for note in report.notes if note.text.strip()}
     return [conflict.id for conflict in research.to_be_noted if conflict.id not in noted]
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from engine.core.frozen import Frozen
 from engine.core.research import review
 from engine.core.research.events import ReportAudited
-from engine.core.research.findings import Conflict, Report, Research, TextFault, Verdict
+from engine.core.research.findings import Conflict, Research, ResearchReport, TextFault, Verdict
 from engine.core.research.run import ResearchRun
 from engine.llm.context import estimate_tokens
 from engine.llm.replies import UnusableReply
@@ -46,7 +46,7 @@ class _Statement(NamedTuple):
     under: str = ""
 
 
-def audit(tools: Tools[ResearchRun], report: Report) -> ReportAudited:
+def audit(tools: Tools[ResearchRun], report: ResearchReport) -> ReportAudited:
     research, evidence = tools.run.research, lookups.evidence_of(tools, lookups.library_of(tools))
     drafted = list(_sentences(research, report))
     problems: dict[str, str] = {}
@@ -76,7 +76,7 @@ def audit(tools: Tools[ResearchRun], report: Report) -> ReportAudited:
     return ReportAudited(faults=tuple(faults), verdicts=verdicts)
 
 
-def _sentences(research: Research, report: Report) -> Iterator[tuple[Sentence, str]]:
+def _sentences(research: Research, report: ResearchReport) -> Iterator[tuple[Sentence, str]]:
     """Each with what it may draw on besides its findings."""
     disputed = " ".join(map(_history, research.unresolved))
     for sentence in (*sentences(f"# {report.title}"), *sentences(report.body)):

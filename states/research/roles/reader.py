@@ -6,7 +6,7 @@ from pydantic import Field
 
 from engine.core.frozen import Frozen
 from engine.core.probe.quotes import find_quote
-from engine.core.research.findings import FaultKind, Report, TextFault
+from engine.core.research.findings import ResearchReport, TextFault, TextFaultKind
 from engine.core.research.run import ResearchRun
 from engine.llm.replies import UnusableReply
 from states.conversation import Conversation, Role
@@ -14,7 +14,7 @@ from states.tools import Tools
 
 
 class Objection(Frozen):
-    kind: FaultKind
+    kind: TextFaultKind
     quote: str | None = Field(default=None, description="from the report, copied exactly")
     requirement: str | None = Field(default=None, description="for missing: its id")
     problem: str = Field(description="what is wrong, and what would mend it")
@@ -26,7 +26,7 @@ class Reading(Frozen):
     verdict: Literal["pass", "rework"]
 
 
-def find_faults(tools: Tools[ResearchRun], report: Report) -> tuple[TextFault, ...]:
+def find_faults(tools: Tools[ResearchRun], report: ResearchReport) -> tuple[TextFault, ...]:
     run, research = tools.run, tools.run.research
     text = "\n\n".join(
         (f"# {report.title}", report.body, *(f"{n.conclusion}: {n.text}" for n in report.notes))

@@ -20,7 +20,7 @@ from engine.research.library import Library
 from engine.research.passages import Passage
 from states.conversation import Conversation, Refused, Role
 from states.research import lookups
-from states.research.intake import Intake, Offer
+from states.research.intake import FindingIntake, Offer
 from states.research.roles.judge import model_of
 from states.tools import Tools
 
@@ -50,7 +50,7 @@ def recheck(tools: Tools[ResearchRun]) -> ConclusionsRechecked:
     today = {old.id: staleness.freshness(library, old) for old in related}
     stale = [old for old in related if today[old.id] == "stale"]
 
-    intake, due = Intake(tools, library), stale[:_MOST_STALE]
+    intake, due = FindingIntake(tools, library), stale[:_MOST_STALE]
     size = max(1, tools.room(model_of(tools), 0.6, 24_000) // _TOKENS_FOR_ONE)
     batches = (due[start : start + size] for start in range(0, len(due), size))
     fates = list(zip(due, chain.from_iterable(_ask(tools, library, intake, b) for b in batches), strict=True))
@@ -86,7 +86,7 @@ def _conflict(old: Conclusion, fate: Fate) -> Conflict:
 
 
 def _ask(
-    tools: Tools[ResearchRun], library: Library, intake: Intake, batch: Sequence[Conclusion]
+    tools: Tools[ResearchRun], library: Library, intake: FindingIntake, batch: Sequence[Conclusion]
 ) -> list[Fate]:
     """A fate for each conclusion, in order. Its evidence, if it needs any, is in `finding`."""
     model, before = model_of(tools), len(intake.findings)

@@ -18,7 +18,7 @@ from engine.llm.replies import UnusableReply
 from engine.research.passages import Passage
 from states.conversation import Conversation, Refused, Role
 from states.research import lookups
-from states.research.intake import Intake, Offer
+from states.research.intake import FindingIntake, Offer
 from states.tools import Tools
 
 _MOST_LOOKS = 4
@@ -92,7 +92,7 @@ class _Inquiry:
 
     def __init__(self, tools: Tools[ResearchRun], topic: str) -> None:
         self.library = lookups.library_of(tools)
-        self.intake = Intake(tools, self.library)
+        self.intake = FindingIntake(tools, self.library)
         self.tried: list[Lead] = []
         self.passages: list[Passage] = []
         self.remarks: list[str] = []

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from engine.core.frozen import Frozen
 from engine.core.research import review
-from engine.core.research.findings import CorrectionNote, Report, Research
+from engine.core.research.findings import CorrectionNote, Research, ResearchReport
 from engine.core.research.run import ResearchRun
 from engine.llm.context import estimate_tokens
 from engine.llm.replies import UnusableReply
@@ -26,7 +26,7 @@ class Manuscript(Frozen):
     corrections: list[Note] = Field(default_factory=list)
 
 
-def write(tools: Tools[ResearchRun]) -> Report:
+def write(tools: Tools[ResearchRun]) -> ResearchReport:
     run, research = tools.run, tools.run.research
     faults = review.open_faults(run)
     room = tools.room("executor", 0.4 if faults else 0.7, 60_000)
@@ -43,19 +43,19 @@ def write(tools: Tools[ResearchRun]) -> Report:
     return _report(research, written)
 
 
-def _report(research: Research, written: Manuscript) -> Report:
+def _report(research: Research, written: Manuscript) -> ResearchReport:
     body = citations.tidy(re.sub(r"\A\s*# .*\n", "", written.body))  # The title is set apart.
     texts = {note.conclusion.strip().upper(): citations.tidy(note.text) for note in written.corrections}
     notes = tuple(
         CorrectionNote(conclusion=c.id, text=texts[c.id]) for c in research.to_be_noted if c.id in texts
     )
     cited = (name for text in (body, *(note.text for note in notes)) for name in citations.cited(text))
-    return Report(
+    return ResearchReport(
         title=written.title.lstrip("# ").strip(), body=body, notes=notes, cited=tuple(dict.fromkeys(cited))
     )
 
 
-def _check(run: ResearchRun, report: Report) -> None:
+def _check(run: ResearchRun, report: ResearchReport) -> None:
     research = run.research
     urls = [source.origin for source in research.sources if "://" in source.origin]
     standing = [finding.id for finding in research.standing]

@@ -6,7 +6,7 @@ import pytest
 
 from engine.core.advance import Outcome, advance
 from engine.core.research.events import Remembered, ReportDrafted
-from engine.core.research.findings import Report
+from engine.core.research.findings import ResearchReport
 from engine.errors import IllegalMove, Interrupted
 from engine.research.memory import Memory
 from engine.research.report import report_text
@@ -236,4 +236,4 @@ def test_the_log_refuses_to_remember_early_or_to_drop_a_note(lab):
     with pytest.raises(IllegalMove, match="only from a report that passed"):
         advance(run, Outcome((Remembered(memory="default"),)))
     with pytest.raises(IllegalMove, match="needs its note"):
-        advance(run, Outcome((ReportDrafted(report=Report(title="T", body="B")),)))
+        advance(run, Outcome((ReportDrafted(report=ResearchReport(title="T", body="B")),)))
