@@ -75,7 +75,9 @@ class Reuse:
         self._history_at_first = self._history_at_first or self._surveyor.submit(
             name_of_history, self._workspace
         )
-        self._at_first = self._at_first or self._surveyor.submit(self._survey)
+        self._at_first = self._at_first or self._surveyor.submit(
+            present_conditions, self._workspace, self._closed
+        )
         if self._log.run.options.fresh or (call.snapshot == BASE and self._change_fails(call)):
             return None
         with suppress(EngineError, OSError):
@@ -118,8 +120,8 @@ class Reuse:
     def _keep(self, sound: list[tuple[TestCall, CommandsRan]]) -> None:
         if not (sound and self._at_first and self._history_at_first):
             return
-        before, now = self._at_first.result(), self._survey()
-        if now.name != before.name or now.last_change >= self._began:
+        now = present_conditions(self._workspace, self._closed, before := self._at_first.result())
+        if now.name != before.name or max(before.survey.last_change, now.survey.last_change) >= self._began:
             return  # Something was installed meanwhile, so nobody knows what the tests saw.
         history = name_of_history(self._workspace) if self._workspace.runner.has_read_history else None
         if history not in (None, self._history_at_first.result()):
@@ -178,9 +180,6 @@ class Reuse:
             snapshot = self._workspace.open(call.snapshot)
             self._trees[call.snapshot] = digest([(path, snapshot.entry(path)) for path in snapshot.paths])
         return digest(self._workspace.base.path, self._trees[call.snapshot], request, *call.commands)
-
-    def _survey(self) -> Conditions:
-        return present_conditions(self._workspace, self._closed)
 
     def _conditions(self, call: TestCall, shared: Conditions) -> str:
         """This runs `setup` if it has not run, since only that shows what it installs today."""

@@ -38,17 +38,19 @@ _PACKAGES_BESIDE_PROGRAMS = ("lib*/python*/*-packages", "lib/node_modules", "lib
 
 class Conditions(NamedTuple):
     name: str
-    last_change: int
-    """As `Survey.last_change`."""
+    survey: Survey
 
 
-def present_conditions(workspace: Workspace, stop: threading.Event) -> Conditions:
+def present_conditions(
+    workspace: Workspace, stop: threading.Event, earlier: Conditions | None = None
+) -> Conditions:
     """Those that all snapshots share. What `setup` installs has a name of its own."""
     runner, base = workspace.runner, workspace.open(BASE)
     task, home, path = runner.task, runner.home, workspace.base.path
     checkout = None if is_url(path) or not Path(path).is_dir() else Path(path)
     extras = find_extras(checkout, base.base.names, base.base.rules, home) if checkout else Extras()
-    survey = Survey(surveys_folder(home) / digest(path), [home, *filter(None, [checkout])], stop)
+    skipped = [home, *filter(None, [checkout])]
+    survey = Survey(surveys_folder(home) / digest(path), skipped, stop, earlier.survey if earlier else None)
     variables = runner.chosen.environment(Access())
     lent = [checkout / name for name in extras.lent] if checkout else []
     parts: list[object] = [
@@ -70,7 +72,7 @@ def present_conditions(workspace: Workspace, stop: threading.Event) -> Condition
     if checkout and (top := monorepo_top(base, checkout)):
         parts.append(survey.by_content(top, _LARGEST_OUTPUT_READ))
     survey.remember()
-    return Conditions(digest(*parts), survey.last_change)
+    return Conditions(digest(*parts), survey)
 
 
 def name_of_setup(layer: Path, stop: threading.Event) -> str:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from engine.core.frozen import digest
 from engine.errors import Interrupted
@@ -32,11 +33,29 @@ _File = tuple[str, os.stat_result]
 """With its name in its folder."""
 
 
+class _Glance(NamedTuple):
+    changed_at: int
+    """When the folder last gained or lost an entry."""
+    name: str
+    """Of the sizes and times of its files."""
+    inner: list[str]
+
+
 class Survey:
     """One look at some folders."""
 
-    def __init__(self, memo: Path | None, skip: Collection[Path], stop: threading.Event) -> None:
-        """`memo` is a file that spares the next survey from reading the files that `stat` shows unchanged."""
+    def __init__(
+        self,
+        memo: Path | None,
+        skip: Collection[Path],
+        stop: threading.Event,
+        earlier: "Survey | None" = None,
+    ) -> None:
+        """`memo` is a file that spares the next survey from reading the files that `stat` shows unchanged.
+
+        With an `earlier` survey, this one only has to tell whether something has been installed since.
+        """
+        self._glanced: dict[str, _Glance] = dict(earlier._glanced) if earlier else {}
         self.last_change = 0
         """The latest time, in nanoseconds, at which a file that was seen was written or moved."""
         self._memo, self._skip, self._stop = memo, set(map(str, skip)), stop
@@ -56,11 +75,24 @@ class Survey:
 
     def by_size_and_time(self, root: Path) -> str:
         """For a machine's own software, which is too large to read and comes with the machine's image."""
-        names = (
-            digest(folder, [(name, facts.st_mode, facts.st_size, facts.st_mtime_ns) for name, facts in files])
-            for folder, files in self._folders(root)
-        )
+        if not os.path.isdir(root):  # noqa: PTH112 (never raises)
+            return digest(*(_sizes_and_times(folder, files) for folder, files in self._folders(root)))
+        names, folders = [], [str(root)]
+        while folders:
+            glance = self._glance_at(folders.pop())
+            names.append(glance.name)
+            folders += glance.inner
         return digest(*names)
+
+    def _glance_at(self, folder: str) -> _Glance:
+        """Installing adds or replaces files. One that is edited in place never gets its earlier time back."""
+        changed_at = 0
+        with suppress(OSError):
+            changed_at = os.stat(folder).st_mtime_ns  # noqa: PTH116 (a `Path` for each folder is slow)
+        if not (known := self._glanced.get(folder)) or known.changed_at != changed_at:
+            files, inner = self._look_into(folder)
+            known = self._glanced[folder] = _Glance(changed_at, _sizes_and_times(folder, files), inner)
+        return known
 
     def remember(self) -> None:
         if self._memo and self._learned != self._known:
@@ -84,25 +116,32 @@ class Survey:
             return
         folders = [str(root)]
         while folders:
-            if self._stop.is_set():
-                raise Interrupted
-            files, inner, folder = list[_File](), list[str](), folders.pop()
-            with listing(folder) as entries:
-                for name, entry in sorted(entries.items()):
-                    if name in _PASSED_OVER:
-                        continue
-                    if name in _LAST_NAMES and f"{folder}/{name}".endswith(_NO_PART_OF_A_PACKAGE):
-                        continue
-                    if not entry.is_dir(follow_symlinks=False):
-                        files.append((name, entry.stat(follow_symlinks=False)))
-                    elif f"{folder}/{name}" not in self._skip:
-                        inner.append(f"{folder}/{name}")
+            files, inner = self._look_into(folder := folders.pop())
             folders += inner
-            yield folder, self._noted(files)
+            yield folder, files
+
+    def _look_into(self, folder: str) -> tuple[list[_File], list[str]]:
+        """Its files, and the paths of its folders."""
+        if self._stop.is_set():
+            raise Interrupted
+        files, inner = list[_File](), list[str]()
+        with listing(folder) as entries:
+            for name in sorted(entries.keys() - _PASSED_OVER):
+                if name in _LAST_NAMES and f"{folder}/{name}".endswith(_NO_PART_OF_A_PACKAGE):
+                    continue
+                if not (entry := entries[name]).is_dir(follow_symlinks=False):
+                    files.append((name, entry.stat(follow_symlinks=False)))
+                elif f"{folder}/{name}" not in self._skip:
+                    inner.append(f"{folder}/{name}")
+        return self._noted(files), inner
 
     def _noted(self, files: list[_File]) -> list[_File]:
         self.last_change = max([self.last_change, *(_changed_at(facts) for _, facts in files)])
         return files
+
+
+def _sizes_and_times(folder: str, files: list[_File]) -> str:
+    return digest(folder, [(name, facts.st_mode, facts.st_size, facts.st_mtime_ns) for name, facts in files])
 
 
 def _changed_at(facts: os.stat_result) -> int:

@@ -211,6 +211,16 @@ def test_a_package_that_changes_during_the_step_keeps_nothing(project):
     assert not is_reused(project)
 
 
+def test_a_program_that_is_there_for_only_a_part_of_the_step_keeps_nothing(project, tmp_path):
+    def install(tools):
+        tools._suite_runs.reuse._at_first.result()
+        write_files(tmp_path, {"toolchain/bin/another": "1"})
+
+    step(project, during=install)
+    (tmp_path / "toolchain/bin/another").unlink()
+    assert not is_reused(project)
+
+
 def test_a_package_may_be_linked_into_another_project_during_the_step(project, tmp_path):
     step(project, during=lambda _: (tmp_path / "elsewhere.py").hardlink_to(project / PACKAGE))
     assert is_reused(project)
