@@ -51,6 +51,8 @@ class Collector:
         self.plugins, self.written = folder / "plugins", folder / "written"
         self._asking = Asking(request, project, self.plugins, seen_at / "plugins", seen_at / "written", built)
         self._commands: list[str] = []
+        # An id is met twice, in the results and in the notes on reach, and a file once for each of its tests.
+        self._stable, self._clean_file = cache(self._stable_id), cache(self._clean)
         self.written.mkdir(parents=True)
         shutil.copytree(_compiled_plugins(), self.plugins)
         self._asking.write("request.json", records.request_for_plugins(request, project))
@@ -148,16 +150,16 @@ class Collector:
                 flaws.append(f"the report of {label} cannot be read: {error.strerror}")
 
     def _cleaned(self, test: Test) -> Test:
-        file = test.file and not test.file.startswith("../") and self._clean(test.file)
+        file = test.file and not test.file.startswith("../") and self._clean_file(test.file)
         message = test.message and self._clean(test.message)[:MESSAGE_CHARACTERS]
         if test.outcome == "failed" and not message.strip():
             message = "It failed, and its runner gave no reason."
-        return test._replace(id=self._stable(test.id), file=file or None, message=message)
+        return Test(self._stable(test.id), test.outcome, file or None, message, test.loads)
 
     def _id_of(self, file: str | None, name: str | None) -> str:
         return self._stable("::".join(filter(None, (file and self._project.relative(file), name))))
 
-    def _stable(self, name: str) -> str:
+    def _stable_id(self, name: str) -> str:
         """An id without the parts that differ from run to run."""
         name = _TEMPORARY.sub("…", _ADDRESS.sub("…", self._clean(name)))
         return f"{name[:ID_CHARACTERS]}… {digest(name)}" if len(name) > ID_CHARACTERS else name

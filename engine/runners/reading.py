@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import BinaryIO
 
 from engine.core.code.results import Test
@@ -44,7 +44,13 @@ class Project:
         return [f"{self.root}/{path}" for stem in sorted(stems) for path in self.by_stem.get(stem, ())]
 
     def relative(self, path: str) -> str:
-        return posixpath.relpath(posixpath.join(self.root, path), self.root)
+        return _relative(self.root, path)
+
+
+@lru_cache(maxsize=1024)
+def _relative(root: str, path: str) -> str:
+    """Every test names its file, and working the path out takes longer than all else that is done for it."""
+    return posixpath.relpath(posixpath.join(root, path), root)
 
 
 Reader = Callable[[BinaryIO, Project], Iterator[Test]]

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import BinaryIO
 
 from pydantic import ValidationError
@@ -26,7 +25,6 @@ class _Record(Frozen):
 
 def read(file: BinaryIO, project: Project) -> Iterator[Test]:
     tests: dict[str, Test] = {}
-    relative = cache(project.relative)
     flaw: Flaw | None = Unfinished("stopped before it had run all of its tests")
     for line in lines(file):
         try:
@@ -40,8 +38,8 @@ def read(file: BinaryIO, project: Project) -> Iterator[Test]:
         except (ValueError, ValidationError, RecursionError):
             flaw = Flaw("left a report that is cut off or malformed")
             break
-        path = relative(record.file) if record.file else None
-        message = _STACK_FRAME.sub("", plain(record.message)).strip()
+        path = project.relative(record.file) if record.file else None
+        message = record.message and _STACK_FRAME.sub("", plain(record.message)).strip()
         name = "::".join(filter(None, (path, record.name)))
         test = Test(name, record.outcome, path, message, record.loads)
         tests[name] = _of_parts(tests[name], test) if name in tests else test

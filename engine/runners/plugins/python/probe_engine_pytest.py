@@ -2,10 +2,11 @@
 
 import os
 import re
+from functools import lru_cache
 
 from pluggy import HookimplMarker
 from probe_engine_board import WATCH, board, note_test
-from probe_engine_report import HAS_BATCH, claim, is_wanted
+from probe_engine_report import HAS_BATCH, Wanted, claim, real_path
 
 hook = HookimplMarker("pytest")
 _NO_TESTS = 5
@@ -49,8 +50,12 @@ def pytest_configure(config):
 
 def _place(config, nodeid):
     path, _, name = nodeid.partition("::")
-    root = getattr(config, "rootpath", None) or config.rootdir
-    return os.path.join(str(root), path), name or None
+    return _file_at(config, path), name or None
+
+
+@lru_cache(maxsize=64)
+def _file_at(config, path):
+    return os.path.join(str(getattr(config, "rootpath", None) or config.rootdir), path)
 
 
 def _gist(result):
@@ -126,6 +131,8 @@ class _Reporter:
             self.report.add(file, name, "skipped", _reason(report))
 
     def pytest_runtest_logreport(self, report):
+        if report.when != "call" and report.outcome == "passed" and not hasattr(report, "wasxfail"):
+            return
         file, name = _place(self._config, report.nodeid)
         is_subtest = hasattr(getattr(report, "context", None), "kwargs")
         if is_subtest:
@@ -215,13 +222,13 @@ class _RunInFork:
 
 class _Narrower:
     def __init__(self, only, config):
-        self._only, self._config = only, config
+        self._only, self._wanted, self._config = only, Wanted(only), config
 
     @hook(tryfirst=True)
     def pytest_make_collect_report(self, collector):
         """Spares the import of the other files."""
         file, name = _place(self._config, collector.nodeid)
-        if name or not os.path.isfile(file) or file.endswith("__init__.py") or is_wanted(self._only, file):
+        if name or not os.path.isfile(file) or file.endswith("__init__.py") or self._wanted.has(file):
             return None
         from _pytest.runner import CollectReport
 
@@ -229,16 +236,18 @@ class _Narrower:
 
     def pytest_collection_modifyitems(self, items):
         places = [(item, *_place(self._config, item.nodeid)) for item in items]
-        collected = {(os.path.realpath(file), name) for _, file, name in places}
+        collected = {(real_path(file), name) for _, file, name in places}
         # The engine shortens ids and blanks parts of them. One that matches nothing means all parameters.
-        loose = {
-            file: [name.partition("[")[0] for name in names if (file, name) not in collected]
-            for file, names in self._only.items()
-        }
+        loose = Wanted(
+            {
+                file: [name.partition("[")[0] for name in names if (file, name) not in collected]
+                for file, names in self._only.items()
+            }
+        )
         items[:] = [
             item
             for item, file, name in places
-            if is_wanted(self._only, file, name) or is_wanted(loose, file, name and name.partition("[")[0])
+            if self._wanted.has(file, name) or loose.has(file, name and name.partition("[")[0])
         ]
 
 
@@ -262,7 +271,8 @@ class _TestNamer:
         slots, self._slots = self._slots | board.take(), None
         for fixture in getattr(request, "_fixture_defs", {}).values():
             slots |= self._shared_fixtures.get(fixture, 0)
-        note_test(*_place(self._config, item.nodeid), slots)
+        if slots:
+            note_test(*_place(self._config, item.nodeid), slots)
 
     @hook(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef):

@@ -1,6 +1,7 @@
 """One runner's report: a line of JSON for each test, and a last line to say that it finished."""
 
 import os
+from functools import lru_cache
 from json import dumps, load
 from os import write  # By name, so that a test which mocks the module does not catch our calls.
 
@@ -13,6 +14,8 @@ with open(os.path.join(PLUGINS, "request.json"), encoding="utf-8") as _file:
     REQUEST = load(_file)
 HAS_BATCH = os.path.exists(os.path.join(PLUGINS, "batch.json"))
 
+real_path = lru_cache(maxsize=None)(os.path.realpath)
+
 
 def claim(runner):
     """A report, or None inside another runner's tests: that one has taken the variable away."""
@@ -20,18 +23,30 @@ def claim(runner):
     return Report(folder, runner) if folder and os.path.isdir(folder) else None
 
 
-def is_wanted(only, file, name=None):
+class Wanted:
     """`only` has, for each file to run, the names to run in it. An empty name stands for all.
 
     A name may be that of a class, which stands for its tests, or of a subtest, which stands for its parent.
     """
-    if only is None:
-        return True
-    names = only.get(os.path.realpath(file), ())
-    if name is None:
-        return bool(names)
-    name += "::"
-    return any(not wanted or name.startswith(wanted + "::") or wanted.startswith(name) for wanted in names)
+
+    def __init__(self, only):
+        self._names = {file: set(names) for file, names in only.items() if names}
+        self._owners = {
+            file: {owner for name in names for owner in _with_owners(name)} for file, names in only.items()
+        }
+
+    def has(self, file, name=None):
+        """Without a name, whether any test of the file is wanted."""
+        file = real_path(file)
+        names = self._names.get(file)
+        if name is None or not names:
+            return bool(names)
+        return "" in names or name in self._owners[file] or not names.isdisjoint(_with_owners(name))
+
+
+def _with_owners(name):
+    parts = name.split("::")
+    return ["::".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 class Report:

@@ -6,7 +6,7 @@ import sys
 from functools import partial, wraps
 
 from probe_engine_board import board, note_test
-from probe_engine_report import HAS_BATCH, REQUEST, claim, is_wanted
+from probe_engine_report import HAS_BATCH, REQUEST, Wanted, claim
 
 _OUTCOMES = {
     "addSuccess": "passed",
@@ -49,8 +49,9 @@ def install(unittest):
         if not report:
             return run(suite, result, *args, **kwargs)
         # To run no tests is an error, which would keep the command from its next runner.
-        if report.only is not None and any(_is_wanted(test, report.only) for test in _tests_in(suite)):
-            _narrow(suite, report.only)
+        wanted = None if report.only is None else Wanted(report.only)
+        if wanted and any(_is_wanted(test, wanted) for test in _tests_in(suite)):
+            _narrow(suite, wanted)
         if HAS_BATCH and _has_plain_suites(suite, unittest):
             from probe_engine_batch import try_batch
 
@@ -255,13 +256,13 @@ def _tests_in(suite):
         yield from _tests_in(test) if hasattr(test, "_tests") else [test]
 
 
-def _is_wanted(test, only):
+def _is_wanted(test, wanted):
     file, name, is_test = _place(test) if hasattr(test, "id") else (None, None, True)
-    return not file or is_wanted(only, file, name if is_test else None)
+    return not file or wanted.has(file, name if is_test else None)
 
 
-def _narrow(suite, only):
-    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or _is_wanted(test, only)]
+def _narrow(suite, wanted):
+    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or _is_wanted(test, wanted)]
     for inner in suite._tests:
         if hasattr(inner, "_tests"):
-            _narrow(inner, only)
+            _narrow(inner, wanted)
