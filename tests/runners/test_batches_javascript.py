@@ -116,6 +116,15 @@ def test_an_endless_loop_does_not_lose_the_other_mutants(trial, runner):
     check(trial, COMMANDS[runner], expected)
 
 
+def test_a_file_that_does_not_load_leaves_the_verdict_to_a_test_that_fails(trial, runner):
+    trial.write({"0.test.js": f'if (({IMPORTS[runner]}).price(1) !== 2) throw 0; it("t", () => {{}});'})
+    expected = {
+        ("n + 1", "n - 1", "0.test.js::t", "price"): True,
+        ("n + 1", "n", "0.test.js::t", "tax"): None,
+    }
+    check(trial, COMMANDS[runner], expected)
+
+
 def test_a_timer_that_one_mutant_leaves_does_not_reach_the_next(trial, runner):
     timer = """setInterval(() => require("os").hostname = () => "patched", 1)"""
     waits = 'it("waits", async () => { await new Promise((end) => setTimeout(end, 50)); CHECK });'
@@ -131,7 +140,7 @@ def test_a_timer_that_one_mutant_leaves_does_not_reach_the_next(trial, runner):
 @pytest.mark.parametrize("command", ["node --test", "mocha one.test.js", "tape one.test.js"])
 def test_a_runner_that_stays_cold_does_nothing_for_a_batch(trial, command):
     trial.need("node", command.split()[0])
-    head = f"require({json.dumps(str(packages_of('tape') / 'tape'))});" if "tape" in command else ""
+    head = f"require({json.dumps(str(packages_of('tape') / 'tape'))})('t');" if "tape" in command else ""
     trial.write({"shop.cjs": SHOP, "one.test.js": head + 'require("fs").writeFileSync("loaded", "");'})
     assert tried(trial, command, [(*HARMLESS, "price")], test_file="one.test.js") == [None]
     assert not (trial.root / "loaded").exists()

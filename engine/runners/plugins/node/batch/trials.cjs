@@ -42,16 +42,17 @@ class Trials {
   async tryAll() {
     if (!mutants.length) return;
     await this.startRunner();
-    const trials = mutants.map((mutant) => ({
+    const all = mutants.map((mutant) => ({
       mutant,
       text: mutatedText(mutant),
       left: new Map([...testsOf(mutant)].filter(([file]) => this.testFiles.has(file))),
       passed: 0,
       wasRead: false,
+      isUnclear: false,
     }));
-    for (const files of [FILES_IN_FIRST_ROUND, Infinity]) {
-      for (const trial of trials.filter(({ text }) => text !== null)) await this.advance(trial, files);
-    }
+    const trials = all.filter(({ text }) => text !== null);
+    for (const trial of trials) await this.advance(trial, FILES_IN_FIRST_ROUND);
+    for (const trial of trials.filter(({ isUnclear }) => !isUnclear)) await this.advance(trial, Infinity);
   }
 
   // Runs up to that many of the mutant's test files, and writes its result if there is one by then.
@@ -63,13 +64,15 @@ class Trials {
       if (ending === "passed") {
         trial.passed += ran.length;
         // If the runner never read the file, a cache or an earlier build may have stood in for the mutant.
-        if (!trial.left.size && trial.wasRead) this.addResult(trial, false);
-        continue;
-      }
-      trial.left.clear();
-      if (ending === "failed" && (await this.passWithoutMutant(file, ran))) {
+        if (!trial.left.size && trial.wasRead && !trial.isUnclear) this.addResult(trial, false);
+      } else if (ending === "failed" && (await this.passWithoutMutant(file, ran))) {
         this.noticings.set(file, (this.noticings.get(file) || 0) + 1);
+        trial.left.clear();
         this.addResult(trial, true);
+      } else {
+        // This file may not even load with the mutant, while a test in the next one notices it.
+        trial.isUnclear = true;
+        if (ending === "stalled") trial.left.clear();
       }
     }
   }
