@@ -72,7 +72,20 @@ def mutation_of(source: Source, line: ChangedLine) -> Mutation | None:
         return mutation.rank != Rank.LOOP, not any(covered), not exact, mutation.rank
 
     found = [mutation for token in line.tokens for mutation in _mutations(source, token)]
-    return min(found, key=order) if found else _failure(source, line)
+    return _placed(source, line, min(found, key=order)) if found else _failure(source, line)
+
+
+def _placed(source: Source, line: ChangedLine, mutation: Mutation) -> Mutation:
+    """If the line has the replaced code more than once, the description says which one is meant."""
+    start, end, _ = mutation.edits[0]
+    ends = {token.start + len(token.text) for token in line.tokens}
+    old = source.text[start:end]
+    starts = (token.start for token in line.tokens if token.start + len(old) in ends)
+    alike = [at for at in starts if old and source.text.startswith(old, at)]
+    if len(alike) < 2 or start not in alike:
+        return mutation
+    place = f"match {alike.index(start) + 1} of {len(alike)} on the line"
+    return mutation._replace(description=f"{mutation.description} ({place})")
 
 
 def _only_declares(node: SgNode) -> bool:

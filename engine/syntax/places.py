@@ -14,6 +14,8 @@ from engine.syntax.source import Source, Token, parse
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _CALLED = re.compile(r"([^\W\d]\w*)\s*\(")
+_IMPLICIT = re.compile(r"__\w+__|constructor")
+"""Members that callers reach by the name of their class."""
 _PARAMETER_LISTS = ("parameters", "formal_parameters", "parameter_list", "lambda_parameters")
 _BINDINGS = ("assignment", "assignment_expression")
 
@@ -82,6 +84,25 @@ def removed_names(path: str, before: str, after: str | None) -> set[str]:
     return (
         {*defined, *_parameters(old), *_attributes(old), *old.imported} - mentioned - {"from", "import", "as"}
     )
+
+
+def changed_names(path: str, before: str, after: str) -> list[str] | None:
+    """The names by which callers reach the definitions that are edited, added or removed.
+
+    None for a language that has no grammar here, or a file that does not parse.
+    """
+    old, new = parse(path, before, like=after), parse(path, after, like=before)
+    if not (old and new):
+        return None
+    was, now = ({_qualified_name(node): node.text() for node in _definitions(side)} for side in (old, new))
+    differing = [name for name in was | now if was.get(name) != now.get(name)]
+    # A class differs whenever one of its members does, and the member says more.
+    holders = {name[:depth] for name in differing for depth in range(1, len(name))}
+    innermost = (name for name in differing if name not in holders)
+    called = (
+        next((part for part in reversed(name) if not _IMPLICIT.fullmatch(part)), "") for name in innermost
+    )
+    return list(dict.fromkeys(filter(_WORD.fullmatch, called)))
 
 
 def _code_line(source: Source, token: Token, known: set[QualifiedName], wholly_new: set[int]) -> CodeLine:

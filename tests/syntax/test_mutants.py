@@ -214,3 +214,8 @@ def test_the_first_statement_is_put_back_below_the_imports():
 
 def test_a_change_to_a_format_alone_has_behaviour():
     assert has_behaviour("a.py", 'label = f"{price:.2f}"\n', 'label = f"{price:.1f}"\n')
+
+
+def test_a_description_says_which_of_several_like_tokens_is_meant():
+    before, after = (FRAMES["py"].format(f"return a < 1 and b {sign} 2") for sign in (">", "<"))
+    assert described("a.py", before, after) == [(3, "`<` → `<=` (match 2 of 2 on the line)")]

@@ -7,7 +7,8 @@ from engine.core.events import Built, Event, PlanDrafted, Verified
 from engine.core.kind import Kind, require
 from engine.core.machine import State, Trigger
 from engine.core.probe.decision import Decision, ask_the_user, bound_to, listing, look_again
-from engine.core.probe.ledger import Action, Gate
+from engine.core.probe.ledger import Action, Finding, Gate
+from engine.core.probe.reproduction import fail_alike, flaw
 from engine.core.table import PROBING, Table, on_decision, recorded
 
 # Whatever is decided, acting on it is left to the work's author.
@@ -19,6 +20,20 @@ TABLE = Table(
     on_decision(Trigger.PATCH_PLAN, State.DONE),
     on_decision(Trigger.SPLIT, State.DONE),
 )
+
+
+def _mend_broken_commands(run: ReviewRun) -> Decision | None:
+    """The critic is told not to try its commands first, so it gets one chance to mend them."""
+    ledger = run.ledgers[-1]
+    if not ledger.gathered and (found := list(filter(_has_a_broken_command, ledger.unsettled))):
+        reason = f"A reproduction seems to be broken, so the critic looks again at {listing(found)}"
+        return Decision(Trigger.NEEDS_EVIDENCE, reason)
+    return None
+
+
+def _has_a_broken_command(finding: Finding) -> bool:
+    now, before = finding.result, finding.on_base
+    return bool(now and before and not before.passed and (flaw(now) or fail_alike(now, before)))
 
 
 def _tell_the_author(run: ReviewRun) -> Decision | None:
@@ -51,7 +66,7 @@ REVIEW = Kind(
     TABLE,
     start,
     fold,
-    (ask_the_user, _tell_the_author, look_again),
+    (ask_the_user, _mend_broken_commands, _tell_the_author, look_again),
     _admit,
     _admit_done,
     has_repository=True,

@@ -19,6 +19,8 @@ Expectation = Literal[
 
 WORTH_HOLDING = 7
 """Of 10. Nearly every change leaves some rare input wrong, so a review does not fail for less."""
+WORTH_HOLDING_IF_IT_WORKED = 4
+"""Someone may rely on what worked, so only a contrived or cosmetic break of it is minor."""
 
 
 class Seen(Frozen):
@@ -93,7 +95,8 @@ def grade(claim: Claim, gate: Gate, seen: Seen) -> Grade | Need:
         return _located(claim, gate, seen)
     outcome = _reproduced(seen)
     confirmed = isinstance(outcome, Grade) and outcome.status is Status.ISSUE
-    if confirmed and seen.hold is not None and seen.hold < WORTH_HOLDING:
+    threshold = WORTH_HOLDING_IF_IT_WORKED if sound else WORTH_HOLDING
+    if confirmed and seen.hold is not None and seen.hold < threshold:
         reason = "Reproduced and confirmed, but too rare or too mild to hold the change back."
         return Grade(Status.SUSPICION, reason, label="minor")
     return "coherence" if confirmed and claim.question and seen.coherence is None else outcome

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
+from engine.core.code.diffs import is_prose
 from engine.core.code.plan import Locator
-from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH, Claim
+from engine.core.probe.claim import CHECKS_PATH, PLAN_PATH, TASK_PATH, Claim, DefectClass
 from engine.core.probe.ledger import Finding, Gate, Shown
 from engine.core.probe.subject import Subject
+from engine.llm.context import estimate_tokens
 from engine.llm.replies import UnusableReply
 from states import excerpts
 from states.conversation import Role
@@ -18,6 +20,7 @@ from states.investigation import INVESTIGATING, LOOKING, Answer, Look, TryComman
 from states.probe.carried_over import CarriedOver
 from states.probe.import_folders import import_folders
 from states.probe.parts import Part, diff_room
+from states.probe.roles.uses import uses_outside_the_diff
 from states.probe.spelling import spelled
 from states.tools import Tools
 
@@ -31,23 +34,69 @@ _MOST_FINDINGS = 12
 
 # The evidence comes before the mark, so that it is weighed first.
 _KEYS = "defect_class claim requirement? path? quote? case? command? mark level? proposed_action? question?"
+_KEYS_IN_A_REVIEW = "defect_class claim requirement? path? quote? command? mark"
+_LINES_AROUND_CODE = 30
+_LINES_AROUND_PROSE = 3
+
+_ClassInAReview = Annotated[
+    DefectClass, WithJsonSchema({"type": "string", "enum": ["regression", "requirement_loss"]})
+]
+
+
+class ReviewClaim(Claim):
+    """In a review of a change there is no plan to revise, so the finer classes would decide nothing."""
+
+    defect_class: _ClassInAReview
 
 
 class SecondLook(Claim):
     id: str
 
 
+class ReviewSecondLook(SecondLook):
+    defect_class: _ClassInAReview
+
+
 def find_defects(tools: Tools, part: Part, carried: CarriedOver) -> tuple[list[Claim], Shown]:
     """The light probe, or for high-risk work the full one. It also gives all that the critic has seen."""
     calls: list[object] = []
-    shape, settled = _list_of(_KEYS, Claim), tools.run.settled
+    subject, paths = part.subject, [change.path for change in part.shown.changes]
+    if _reviews_a_change(subject):
+        subject, shape = _with_more_context(tools, subject, paths), _list_of(_KEYS_IN_A_REVIEW, ReviewClaim)
+    else:
+        shape = _list_of(_KEYS, Claim)
+    room = tools.room("critic", 0.05, 800)
+    uses = uses_outside_the_diff(tools.workspace, subject, paths, room) if paths else ""
     claims = _consult(
-        tools, part.subject, shape, _check_substance, settled=settled, carried=carried, on_calls=calls.extend
+        tools,
+        subject,
+        shape,
+        _check_substance,
+        settled=tools.run.settled,
+        carried=carried,
+        uses=uses,
+        on_calls=calls.extend,
     )
     tried = (each for call in calls if isinstance(call, TryCommand) for each in call.tries)
     shown = part.shown.but(read=_places_read(tools, part.subject, calls), tried=tuple(dict.fromkeys(tried)))
     # A small model fills its list with one claim, and each copy would cost a command and a verdict.
     return list(dict.fromkeys(claims)), shown
+
+
+def _reviews_a_change(subject: Subject) -> bool:
+    return subject.in_review and subject.gate is Gate.HANDOFF
+
+
+def _with_more_context(tools: Tools, subject: Subject, paths: Sequence[str]) -> Subject:
+    """The lines around a short diff cost far less than a round in which the critic asks for them."""
+    if subject.elsewhere:
+        return subject
+    context = {path: _LINES_AROUND_PROSE if is_prose(path) else _LINES_AROUND_CODE for path in paths}
+    diff = "".join(
+        tools.workspace.diff(subject.before, subject.snapshot, paths=[path], context=lines)
+        for path, lines in context.items()
+    )
+    return subject.but(diff=diff) if estimate_tokens(diff) <= diff_room(tools) // 4 else subject
 
 
 def _places_read(tools: Tools, subject: Subject, calls: Sequence[object]) -> tuple[Locator, ...]:
@@ -74,7 +123,10 @@ def look_again(
     subject = subject.but(sources=(*quoted, *read, *subject.sources))
     tries = [each for part in first_look for each in part.tried][-_MOST_TRIES:]
     tried = outcomes(tools, "critic", subject.snapshot, tries, tools.room("critic", 0.1, 3000))
-    shape = _list_of(f"id {_KEYS}", SecondLook)
+    if _reviews_a_change(subject):
+        shape = _list_of(f"id {_KEYS_IN_A_REVIEW}", ReviewSecondLook)
+    else:
+        shape = _list_of(f"id {_KEYS}", SecondLook)
     claims = _consult(tools, subject, shape, check, suspicions=suspicions, tried=tried)
     return {claim.id: Claim(**claim.model_dump(exclude={"id"})) for claim in claims}
 
@@ -95,6 +147,7 @@ def _consult(
     settled: Sequence[Finding] = (),
     suspicions: Sequence[Finding] = (),
     carried: CarriedOver | None = None,
+    uses: str = "",
     **more: Any,
 ) -> list[Any]:
     """Depth sets how many rounds of looking the critic has, and not its tools."""
@@ -110,6 +163,8 @@ def _consult(
         check=check,
         run=tools.run,
         subject=subject,
+        reviews_a_change=_reviews_a_change(subject),
+        uses=uses,
         programs=programs(tools) if subject.runnable else "",
         import_folders=import_folders(subject.files, tools.workspace.files(subject.snapshot))
         if subject.runnable

@@ -85,7 +85,10 @@ def expectation(
     if not weighed:
         shape = _offering(IsExpected, passed_before=passed_before)
         return _ask(tools, subject, shape, places, **question).verdict, None
-    said = _ask(tools, subject, _offering(IsWorthHolding, passed_before=passed_before), places, **question)
+    # The diff and the command's outcome on both sides settle this, so the verifier reads little else.
+    outside = [place for place in places if place.path not in subject.files]
+    weighing = _offering(IsWorthHolding, passed_before=passed_before)
+    said = _ask(tools, subject, weighing, outside, **question)
     # However few users it hits, they cannot get their data back, so such a fault is never minor.
     return said.verdict, _CERTAIN_TO_HOLD if said.harms_stored_data else said.hold
 
@@ -102,7 +105,8 @@ def _ask(tools: Tools, subject: Subject, shape: type[V], places: Sequence[Locato
     shown = {"subject": subject, "excerpts": source, "room": room, **question}
     reply: Any = shape
     role: Role[Answer[V]] = Role("verifier", "probe/roles/verifier", Answer[reply], LOOKING)
+    rounds = 0 if issubclass(shape, IsWorthHolding) else 2
     try:
-        return consult(tools, role, snapshot=subject.snapshot, rounds=2, **shown)[0]
+        return consult(tools, role, snapshot=subject.snapshot, rounds=rounds, **shown)[0]
     except NoAnswer:
         return shape(reasoning="", verdict="unsure")

@@ -242,7 +242,7 @@ def test_a_suspicion_on_high_risk_work_gets_one_round_of_evidence_gathering(calc
 def test_on_high_risk_work_the_critic_considers_every_class_and_needs_no_filler(calc):
     bench = calc(task={"risk": "high"}, critic=[{"answer": [cleared(path="calc.py", quote="def half(n):")]}])
     assert (bench.go().status, len(bench.run.ledgers[0].findings)) == ("done", 1)
-    assert "Consider each class: requirement_loss, interface_mismatch" in bench.model.prompts("critic")[0]
+    assert "Consider each class of defect." in bench.model.prompts("critic")[0]
 
 
 def test_another_defect_of_the_same_class_is_no_reason_to_roll_back(calc):

@@ -57,7 +57,7 @@ def weighed(word, **weight):
 
 
 def test_the_verifier_is_shown_what_the_old_code_printed(review):
-    _, model = review(critic=[{"answer": [REGRESSION, UNMET]}], verifier=lambda _: verdict("unsure"))
+    _, model = review(critic=[{"answer": [REGRESSION, UNMET]}], verifier=lambda _: verdict("required"))
     regression, unmet = model.prompts("verifier")
     assert "On the old code it passes, and prints:\n```\ngot straße\n```" in regression
     assert re.search(r"old code it fails.*got straße.*new code it fails.*got strasse", unmet, re.DOTALL)
@@ -93,9 +93,39 @@ def test_every_value_of_hold_has_an_anchor(review):
 
 @pytest.mark.parametrize(("harms", "label"), [(True, "regression"), (False, "minor")])
 def test_a_regression_that_harms_stored_data_is_never_minor(review, harms, label):
-    said = weighed("worked_before", harms_stored_data=harms, hold=4)
+    said = weighed("worked_before", harms_stored_data=harms, hold=3)
     run, _ = review(critic=[{"answer": [REGRESSION]}], verifier=[said])
     assert (run.findings[0].label, bool(run.issues)) == (label, harms)
+
+
+def test_the_critic_is_shown_the_uses_that_lie_outside_the_diff(review):
+    files = {
+        "src/store/cache.py": "from store import keys\n\nfound = keys.key('A')\nmonkey = 'page.html'\n",
+        "src/store/test_keys.py": "key('in a test')\n",
+        "README.md": "key('in the manual')\n",
+    }
+    _, model = review(files, {"page.html": "<p>\n"}, critic=[NOTHING])
+    uses = model.prompts("critic")[0].partition("# Uses of what changed")[2].split("```")[1]
+    assert uses.split("\n")[1:-1] == [
+        "page.html:",
+        "src/store/cache.py:4: monkey = 'page.html'",
+        "key:",
+        "src/store/cache.py:3: found = keys.key('A')",
+    ]
+
+
+def test_a_rare_fault_is_a_problem_only_if_the_old_code_got_it_right(review):
+    verdicts = [weighed("worked_before", hold=4), weighed("required", hold=4)]
+    run, _ = review(critic=[{"answer": [REGRESSION, UNMET]}], verifier=verdicts)
+    assert [finding.label for finding in run.findings] == ["regression", "minor"]
+
+
+def test_the_critic_of_a_short_diff_is_shown_more_around_it_than_the_verifier(review):
+    above = "FIRST = 1\n" + "\n" * 20
+    files, changes = {"src/store/keys.py": above + OLD}, {"src/store/keys.py": above + NEW}
+    claim = REGRESSION | {"quote": "name.casefold()"}
+    _, model = review(files, changes, critic=[{"answer": [claim]}], verifier=[verdict("worked_before")])
+    assert ["FIRST" in model.prompts(role)[0] for role in ("critic", "verifier")] == [True, False]
 
 
 def test_the_critic_is_given_the_import_path_of_a_src_layout(review):
@@ -168,6 +198,18 @@ def test_a_second_look_starts_from_the_first_ones_evidence_and_keeps_it(review):
     [kept] = run.watchlist
     assert (kept.regrades, kept.evidence, kept.line) == ("F1", run.findings[0].evidence, 2)
     assert (kept.result.passed, kept.on_base.passed) == (False, True)
+
+
+def test_a_review_gives_the_critic_one_chance_to_mend_a_broken_command(review):
+    broken = REGRESSION | {"command": "python -S -c 'import no_such_module'"}
+    run, _ = review(
+        critic=[{"answer": [broken, UNMET]}, {"answer": [REGRESSION | {"id": "F1"}]}],
+        verifier=[verdict("required"), verdict("worked_before")],
+    )
+    assert [issue.finding.evidence.command for issue in run.issues] == [
+        UNMET["command"],
+        REGRESSION["command"],
+    ]
 
 
 def test_a_finding_that_is_only_to_be_watched_costs_no_further_call(review):
