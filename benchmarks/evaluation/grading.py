@@ -8,6 +8,7 @@ from benchmarks.evaluation.arms import REVIEW, diff_of, submit_review
 from benchmarks.evaluation.cases import Case
 from benchmarks.evaluation.lab import Lab, Row
 from benchmarks.evaluation.steps import worded
+from engine.core.branch_review.run import ReviewRun
 from engine.core.frozen import Frozen, digest
 from engine.core.probe.ledger import Finding
 from engine.core.snapshot import CommandResult
@@ -113,6 +114,7 @@ def _passes_on_newest(lab: Lab, case: Case, command: str) -> bool:
         case.start(repo, "HEAD")
         (repo / "added-by-the-benchmark").write_text("A review needs a change.\n", encoding="utf-8")
         submit = partial(submit_review, lab, case, repo, command, no_model=True)
-        seen = lab.finish(f"{case.name} newest {digest(command)}", submit).verification
+        run = lab.finish(f"{case.name} newest {digest(command)}", submit)
         shutil.rmtree(repo)
+    seen = run.verification if isinstance(run, ReviewRun) else None
     return bool(seen and seen.checks and all(check.passed for check in seen.checks))
