@@ -6,7 +6,7 @@ import typer
 
 from engine.cli import configure, dismiss, gate, memory, operate, read, review, run, steer
 from engine.cli.help import PlainHelp
-from engine.cli.output import delivering
+from engine.cli.output import flushing_output
 
 app = typer.Typer(
     cls=PlainHelp, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
@@ -35,4 +35,4 @@ def _engine(
     To begin, type `engine review --no-model` in a git repository. That needs no model and no key.
     """
     # Typer itself would answer a closed pipe with 1, the code of a failed run.
-    context.with_resource(delivering())
+    context.with_resource(flushing_output())

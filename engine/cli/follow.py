@@ -15,7 +15,7 @@ from engine.cli.progress import Progress
 from engine.cli.summary import summary
 from engine.core.run import Run
 from engine.present import choices, story
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from engine.present.text import BLANK, Row
 from engine.review import outcome
 from engine.store.log import LogEntry
@@ -30,7 +30,7 @@ _VERDICTS = {"y": True, "yes": True, "ok": True, "n": False, "no": False}
 """Any other word on a plan is a correction."""
 
 
-def see_through(
+def follow_to_end(
     client: Client, run_ids: Sequence[str], *, detach: bool, as_json: bool, after: int = 0
 ) -> None:
     """Show progress after event number `after`, print how each run ended, and exit with the worst code."""
@@ -50,17 +50,17 @@ def tell_choices(client: Client, run_ids: Sequence[str]) -> None:
         write(rows, sys.stderr)
 
 
-def quietly(client: Client, run_id: str) -> Dossier:
+def follow_quietly(client: Client, run_id: str) -> RunInfo:
     """Follow a run to its rest, and tell only how it began and how its tests are getting on."""
     with _leaving_on_interrupt([run_id]):
         return _follow(client, [run_id], 0, until=1)[0]
 
 
-def aside(client: Client, run_id: str) -> None:
+def follow_on_stderr(client: Client, run_id: str) -> None:
     """Follow a run on standard error alone, since standard output holds another's result."""
     with _leaving_on_interrupt([run_id]):
-        [dossier] = _follow(client, [run_id], 0)
-    write([BLANK, *summary(dossier, history=False)], sys.stderr)
+        [info] = _follow(client, [run_id], 0)
+    write([BLANK, *summary(info, history=False)], sys.stderr)
 
 
 def exit_code(run: Run) -> int:
@@ -93,13 +93,13 @@ def _leave(client: Client, run_ids: Sequence[str], *, as_json: bool) -> None:
             print_json(client.load(run_id))
         else:
             out(run_id)
-    if client.settings.redis_url and (reason := Dossier.of(client, run_ids[0]).unserved):
+    if client.settings.redis_url and (reason := RunInfo.of(client, run_ids[0]).no_worker_message):
         say(reason)
 
 
-def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = math.inf) -> list[Dossier]:
+def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = math.inf) -> list[RunInfo]:
     """Tells the events that are numbered above `after`, and up to `until`."""
-    dossiers: dict[str, Dossier] = {}
+    infos: dict[str, RunInfo] = {}
     several, told_of_waiting = len(run_ids) > 1, False
     margin = MARGIN + several * (max(map(len, run_ids)) + 2)
     with ExitStack() as views:
@@ -110,25 +110,25 @@ def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = m
 
             live = live_view(
                 console(sys.stderr),
-                lambda: [d for d in [*dossiers.values()] if d.run.live],
+                lambda: [d for d in [*infos.values()] if d.run.live],
                 lambda run_id: progress[run_id].step if run_id in progress else "",
             )
             views.enter_context(live)
         for entry, run in _interleave(client, run_ids):
-            entries = dossiers[run.id].entries if run.id in dossiers else []
+            entries = infos[run.id].entries if run.id in infos else []
             entries += [entry] if entry else []
-            dossier = dossiers[run.id] = Dossier(client, run, entries)
+            info = infos[run.id] = RunInfo(client, run, entries)
             rows = list(story.progress(entry.event)) if entry and after < entry.seq <= until else []
             if entry and entry.seq > until and not run.options.no_model:
                 rows += story.problems(entry.event)  # The model may take minutes, and these are known now.
             if run.id in progress:
                 rows += progress[run.id].news(has_live_line=has_live_line, has_moved_on=bool(entry))
-            if not (entry or told_of_waiting) and client.settings.redis_url and dossier.unserved:
-                rows, told_of_waiting = [Row("waiting", dossier.unserved, "warn")], True
+            if not (entry or told_of_waiting) and client.settings.redis_url and info.no_worker_message:
+                rows, told_of_waiting = [Row("waiting", info.no_worker_message, "warn")], True
             if several:
                 rows = [row._replace(label=f"{run.id}  {row.label}") for row in rows]
             write(rows, sys.stderr, margin=margin)
-    return [dossiers[run_id] for run_id in run_ids]
+    return [infos[run_id] for run_id in run_ids]
 
 
 def _interleave(client: Client, run_ids: Sequence[str]) -> Iterator[tuple[LogEntry | None, Run]]:
@@ -145,15 +145,15 @@ def _interleave(client: Client, run_ids: Sequence[str]) -> Iterator[tuple[LogEnt
                 break
 
 
-def _conclude(client: Client, dossier: Dossier, *, as_json: bool) -> Run:
+def _conclude(client: Client, info: RunInfo, *, as_json: bool) -> Run:
     """Say how the run ended. While it ends in a question and someone is there to answer, it goes on."""
     if as_json:
-        print_json(dossier.run)
-        return dossier.run
+        print_json(info.run)
+        return info.run
     while True:
-        run = dossier.run
+        run = info.run
         write([BLANK], sys.stderr)
-        write(summary(dossier, history=False, changes=is_terminal(sys.stdout)))
+        write(summary(info, history=False, changes=is_terminal(sys.stdout)))
         if run.awaits_approval:
             answer = _ask(
                 run.id, "Go on with this plan?", "Type yes or a correction, or Enter to decide later: "
@@ -169,7 +169,7 @@ def _conclude(client: Client, dossier: Dossier, *, as_json: bool) -> Run:
             client.resume(run.id)
         else:
             client.answer(run.id, answer)
-        [dossier] = _follow(client, [run.id], run.seq)
+        [info] = _follow(client, [run.id], run.seq)
 
 
 def _ask(run_id: str, question: str, prompt: str) -> str | None:

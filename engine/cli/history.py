@@ -6,7 +6,7 @@ from engine.core.code.plan import Plan
 from engine.core.run import Run
 from engine.errors import InputError
 from engine.present import plans, story, words
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from engine.present.text import BLANK, Row, Tone, one_line
 
 LOG_MARGIN = 24
@@ -15,10 +15,10 @@ _STATUS_TONES: dict[str, Tone] = {"current": "good", "superseded": "quiet", "rej
 _SIGN_TONES: dict[str, Tone] = {"+": "good", "-": "bad", " ": "quiet"}
 
 
-def log(dossier: Dossier, number: int | None, *, full: bool) -> Iterator[Row]:
-    entries, blobs = dossier.entries, dossier.client.store.blobs(dossier.run.id)
+def log(info: RunInfo, number: int | None, *, full: bool) -> Iterator[Row]:
+    entries, blobs = info.entries, info.client.store.blobs(info.run.id)
     if number is not None and not 1 <= number <= len(entries):
-        raise InputError(f"Run {dossier.run.id} has events 1 to {len(entries)}, and no event {number}.")
+        raise InputError(f"Run {info.run.id} has events 1 to {len(entries)}, and no event {number}.")
     for entry in entries if number is None else [entries[number - 1]]:
         minutes, seconds = divmod(max(0, int(entry.at - entries[0].at)), 60)
         for index, row in enumerate(story.record(entry.event)):

@@ -12,7 +12,7 @@ MARGIN = 10
 
 
 @contextmanager
-def delivering() -> Iterator[None]:
+def flushing_output() -> Iterator[None]:
     """See the output written. If the system refuses that, or anything else, exit without a traceback."""
     try:
         try:

@@ -15,7 +15,7 @@ from engine.errors import InputError
 from engine.present.text import STATUS_TONES, Row, Tone, one_line
 
 if TYPE_CHECKING:
-    from engine.present.dossier import Dossier
+    from engine.present.run_info import RunInfo
 
 _PATCH_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "busy", " ": "plain", "d": "strong"}
 _VERDICT_TONES: dict[str | None, Tone] = {"problems": "bad", "inconclusive": "warn"}
@@ -64,18 +64,18 @@ def show(run: RunName, as_json: Json = False) -> None:
     from engine.cli.summary import summary
 
     if as_json:
-        print_json(_dossier(run).run)
+        print_json(_run_info(run).run)
     else:
-        write(summary(_dossier(run)))
+        write(summary(_run_info(run)))
 
 
 @command()
 def watch(run: RunName, as_json: Json = False) -> None:
     """Follow a run's progress until it ends or needs you."""
-    from engine.cli.follow import see_through
+    from engine.cli.follow import follow_to_end
 
     client = engine.Client()
-    see_through(client, [client.store.resolve(run)], detach=False, as_json=as_json)
+    follow_to_end(client, [client.store.resolve(run)], detach=False, as_json=as_json)
 
 
 @command()
@@ -89,7 +89,7 @@ def log(
     """List everything that happened in a run, including each model call and command."""
     from engine.cli import history
 
-    write(history.log(_dossier(run), event, full=full), margin=history.LOG_MARGIN)
+    write(history.log(_run_info(run), event, full=full), margin=history.LOG_MARGIN)
 
 
 @command()
@@ -102,8 +102,8 @@ def plans(
     from engine.cli import history
     from engine.present.words import SCRIPTED
 
-    dossier = _dossier(run)
-    loaded = dossier.run
+    info = _run_info(run)
+    loaded = info.run
     if version and other:
         write(history.comparison(loaded, *(history.find_plan(loaded, name) for name in (version, other))))
     elif version:
@@ -112,7 +112,7 @@ def plans(
         write(history.plan_tree(loaded, unicode=is_unicode(sys.stdout)))
     else:
         say(f"Run {loaded.id} is {loaded.status}, and has no plan.")
-    if dossier.scripted:
+    if info.scripted:
         say(SCRIPTED)
 
 
@@ -156,7 +156,7 @@ def report(
     else:
         from engine.present.markdown import report as render
 
-    text = render(_dossier(run))
+    text = render(_run_info(run))
     if output:
         try:
             output.write_text(text, encoding="utf-8")
@@ -169,7 +169,7 @@ def report(
         sys.stdout.buffer.write(text.encode())  # A file is UTF-8, whatever the locale.
 
 
-def _dossier(run: str) -> "Dossier":
-    from engine.present.dossier import Dossier
+def _run_info(run: str) -> "RunInfo":
+    from engine.present.run_info import RunInfo
 
-    return Dossier.of(engine.Client(), run)
+    return RunInfo.of(engine.Client(), run)

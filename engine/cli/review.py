@@ -128,12 +128,12 @@ def review(
 
     follow.tell_choices(client, [run_id])
     if detach:
-        follow.see_through(client, [run_id], detach=True, as_json=form == "json")
-    dossier = follow.quietly(client, run_id)
-    dossier = review_output.deliver(dossier, form, output or (), fail_on)
+        follow.follow_to_end(client, [run_id], detach=True, as_json=form == "json")
+    info = follow.follow_quietly(client, run_id)
+    info = review_output.deliver(info, form, output or (), fail_on)
     if fix:
-        review_output.mend(client, dossier, model, replay)
-    raise typer.Exit(follow.exit_code(dossier.run))
+        review_output.mend(client, info, model, replay)
+    raise typer.Exit(follow.exit_code(info.run))
 
 
 def _take_up(client: "engine.Client", name: str) -> str:

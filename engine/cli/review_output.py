@@ -15,7 +15,7 @@ from engine.errors import InputError, NothingToReview
 
 if TYPE_CHECKING:
     from engine.api import Client
-    from engine.present.dossier import Dossier
+    from engine.present.run_info import RunInfo
 
 Format = Literal["text", "json", "markdown", "sarif", "github", "gitlab"]
 _BY_SUFFIX: dict[str, Format] = {".json": "json", ".md": "markdown", ".sarif": "sarif"}
@@ -70,48 +70,48 @@ def passing_if_empty(form: Format, paths: Sequence[Path]) -> Iterator[None]:
 
 
 def deliver(
-    dossier: "Dossier", form: Format, paths: Sequence[Path], fail_on: Literal["untested"] | None
-) -> "Dossier":
+    info: "RunInfo", form: Format, paths: Sequence[Path], fail_on: Literal["untested"] | None
+) -> "RunInfo":
     """Returns the review as it was shown. `fail_on` also holds for one that was started without it."""
     from engine.cli.summary import summary
-    from engine.present.dossier import Dossier
+    from engine.present.run_info import RunInfo
 
     if fail_on:
-        run = dossier.run.but(options=dossier.run.options.but(fail_on=fail_on))
-        dossier = Dossier(dossier.client, run, dossier.entries)
+        run = info.run.but(options=info.run.options.but(fail_on=fail_on))
+        info = RunInfo(info.client, run, info.entries)
     for path in paths:
-        path.write_text(_render(dossier, _BY_SUFFIX[path.suffix.lower()]), encoding="utf-8")
+        path.write_text(_render(info, _BY_SUFFIX[path.suffix.lower()]), encoding="utf-8")
     if form == "text":
-        write(summary(dossier))
+        write(summary(info))
     else:
-        sys.stdout.buffer.write(_render(dossier, form).encode())  # A file is UTF-8, whatever the locale.
+        sys.stdout.buffer.write(_render(info, form).encode())  # A file is UTF-8, whatever the locale.
         sys.stdout.flush()
-    return dossier
+    return info
 
 
-def mend(client: "Client", dossier: "Dossier", model: str | None, replay: Path | None) -> None:
+def mend(client: "Client", info: "RunInfo", model: str | None, replay: Path | None) -> None:
     from engine.cli import follow
     from engine.review.fixing import can_be_mended
 
-    if can_be_mended(dossier.run):
-        follow.aside(client, client.fix(dossier.run.id, model=model, replay=replay))
+    if can_be_mended(info.run):
+        follow.follow_on_stderr(client, client.fix(info.run.id, model=model, replay=replay))
     else:
         say("The review has no open finding, so no run was started to mend it.")
 
 
-def _render(dossier: "Dossier", form: Format) -> str:
+def _render(info: "RunInfo", form: Format) -> str:
     from engine.present import annotations, markdown, sarif
     from engine.view import RunView
 
-    assert dossier.review
+    assert info.review
     match form:
         case "json":
-            return RunView.of(dossier.run).model_dump_json(ensure_ascii=True) + "\n"
+            return RunView.of(info.run).model_dump_json(ensure_ascii=True) + "\n"
         case "sarif":
-            return sarif.sarif(dossier, dossier.review)
+            return sarif.sarif(info, info.review)
         case "github":
-            return annotations.github(dossier, dossier.review)
+            return annotations.github(info, info.review)
         case "gitlab":
-            return annotations.gitlab(dossier, dossier.review)
+            return annotations.gitlab(info, info.review)
         case _:
-            return markdown.report(dossier)
+            return markdown.report(info)

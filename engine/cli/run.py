@@ -98,7 +98,7 @@ def run(
         )
         return [run_id]
 
-    _see_through(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
+    _follow_new_runs(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
 
 
 @command()
@@ -136,7 +136,7 @@ def submit(
             fresh=fresh,
         )
 
-    _see_through(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
+    _follow_new_runs(client, _queued(queue, sandbox), record, detach=detach, as_json=as_json)
 
 
 def _goal(argument: str | None, file: Path | None) -> str:
@@ -175,16 +175,16 @@ def _queued(
         return queue("none")
 
 
-def _see_through(
+def _follow_new_runs(
     client: "engine.Client", run_ids: list[str], record: Path | None, *, detach: bool, as_json: bool
 ) -> None:
-    from engine.cli.follow import see_through, tell_choices
+    from engine.cli.follow import follow_to_end, tell_choices
 
     tell_choices(client, run_ids)
     for warning in client.store.warnings():
         say(f"warning: {warning}")
     try:
-        see_through(client, run_ids, detach=detach, as_json=as_json)
+        follow_to_end(client, run_ids, detach=detach, as_json=as_json)
     finally:
         if record:
             client.record(run_ids[0], record)

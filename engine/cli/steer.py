@@ -20,14 +20,14 @@ def answer(
     as_json: Json = False,
 ) -> None:
     """Answer a run's question, correct its plan, or give it another requirement while it works."""
-    from engine.cli.follow import see_through
+    from engine.cli.follow import follow_to_end
 
     client = engine.Client()
     before = client.load(run)
     client.answer(before.id, as_typed(text))
     if before.live:
         say(f"Run {before.id} is at work. Your words take effect at its next step, through a new plan.")
-    see_through(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
+    follow_to_end(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
 
 
 @command()
@@ -69,7 +69,7 @@ def resume(
     This approves a plan that is waiting for you, gives a blocked run its budget again, or starts workers
     for a run that has none, as after a reboot.
     """
-    from engine.cli.follow import see_through
+    from engine.cli.follow import follow_to_end
 
     client = engine.Client()
     before = client.load(run)
@@ -88,7 +88,7 @@ def resume(
         model=model,
         sandbox=sandbox,
     )
-    see_through(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
+    follow_to_end(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
 
 
 @command()

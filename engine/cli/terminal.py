@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from engine.present import words
-from engine.present.dossier import Dossier
 from engine.present.plans import position
+from engine.present.run_info import RunInfo
 from engine.present.text import Row, Tone, plain
 
 # The terminal's own colours, which its user has chosen to suit a light or a dark background.
@@ -45,7 +45,7 @@ def write(screen: Console, rows: Iterable[Row], margin: int) -> None:
         screen.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def live_view(screen: Console, runs: Callable[[], Sequence[Dossier]], step_of: Callable[[str], str]) -> Live:
+def live_view(screen: Console, runs: Callable[[], Sequence[RunInfo]], step_of: Callable[[str], str]) -> Live:
     """A line for each live run, below whatever is written meanwhile."""
     spinner = Spinner("line" if screen.options.ascii_only else "dots", style=_STYLES["busy"])
 
@@ -53,16 +53,16 @@ def live_view(screen: Console, runs: Callable[[], Sequence[Dossier]], step_of: C
         table = Table.grid(padding=(0, 2))
         for _ in range(5):
             table.add_column(no_wrap=True, overflow="crop")
-        dossiers = runs()
-        for dossier in dossiers:
-            run = dossier.run
-            name = f"{run.id}  " * (len(dossiers) > 1) + (
+        infos = runs()
+        for info in infos:
+            run = info.run
+            name = f"{run.id}  " * (len(infos) > 1) + (
                 step_of(run.id) or (run.state if run.seq > 1 else "starting")
             )
             figures = (
                 position(run),
                 words.count(run.total_usage.tokens, "token"),
-                words.duration(dossier.seconds),
+                words.duration(info.seconds),
             )
             table.add_row(spinner, Text(name, "bold"), *(Text(text, "dim") for text in figures))
         return table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from engine.files.text import printable
 from engine.present import review as wording
-from engine.present.dossier import Dossier
 from engine.present.remarks import RULES, Level, remarks
+from engine.present.run_info import RunInfo
 from engine.present.text import one_line, plain
 from engine.review.outcome import Review
 
@@ -16,12 +16,12 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 
 
-def github(dossier: Dossier, review: Review) -> str:
+def github(info: RunInfo, review: Review) -> str:
     """Every line is one command of ours, so no text of the branch or a model can be taken for another."""
-    return "".join(f"{line}\n" for line in _commands(dossier, review))
+    return "".join(f"{line}\n" for line in _commands(info, review))
 
 
-def gitlab(dossier: Dossier, review: Review) -> str:
+def gitlab(info: RunInfo, review: Review) -> str:
     issues = [
         {
             "check_name": f"probe-engine/{remark.rule}",
@@ -31,20 +31,20 @@ def gitlab(dossier: Dossier, review: Review) -> str:
             "severity": _GITLAB_LEVELS[remark.level],
             "location": {"path": remark.path or ".", "lines": {"begin": remark.line}},
         }
-        for remark in remarks(dossier, review)
+        for remark in remarks(info, review)
     ]
     return json.dumps(issues, indent=2) + "\n"
 
 
-def _commands(dossier: Dossier, review: Review) -> Iterator[str]:
+def _commands(info: RunInfo, review: Review) -> Iterator[str]:
     level = "notice" if review.verdict in ("passed", "problems") else "error"
-    yield _command(level, wording.verdict_line(dossier.run, review), title="Probe Engine")
-    for remark in remarks(dossier, review):
+    yield _command(level, wording.verdict_line(info.run, review), title="Probe Engine")
+    for remark in remarks(info, review):
         place = {"file": remark.path, "line": str(remark.line)} if remark.path else {}
         yield _command(_GITHUB_LEVELS[remark.level], remark.text, **place, title=RULES[remark.rule][1])
-    for cause, remedy in wording.causes(dossier.run, review):
+    for cause, remedy in wording.causes(info.run, review):
         yield _command("warning", f"{cause}\n{remedy}", title=wording.CAUSES)
-    for sentence in wording.outdated(dossier.run, review):
+    for sentence in wording.outdated(info.run, review):
         yield _command("warning", sentence, title=wording.OUTDATED)
 
 

@@ -7,9 +7,9 @@ from engine.core.probe.ledger import Finding
 from engine.core.run import Run
 from engine.core.snapshot import CommandResult
 from engine.present import plans, proof, reuse, review, words
-from engine.present.dossier import NO_FILES, Dossier
 from engine.present.faults import behaviour, in_full
 from engine.present.needs import needs
+from engine.present.run_info import NO_FILES, RunInfo
 from engine.present.text import one_line, plain
 from engine.review import reproductions
 from engine.review.outcome import Review
@@ -27,12 +27,12 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)])")
 
 
-def report(dossier: Dossier) -> str:
-    if dossier.review:
-        return "\n\n".join([*_review(dossier.run, dossier.review), *_footer(dossier)]) + "\n"
-    if dossier.report is not None:
-        return plain("\n\n".join([dossier.report.strip(), *_open_ends(dossier), *_footer(dossier)])) + "\n"
-    blocks = [*_result(dossier), *_work(dossier), *_probes(dossier), *_open_ends(dossier), *_footer(dossier)]
+def report(info: RunInfo) -> str:
+    if info.review:
+        return "\n\n".join([*_review(info.run, info.review), *_footer(info)]) + "\n"
+    if info.report is not None:
+        return plain("\n\n".join([info.report.strip(), *_open_ends(info), *_footer(info)])) + "\n"
+    blocks = [*_result(info), *_work(info), *_probes(info), *_open_ends(info), *_footer(info)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -88,7 +88,7 @@ def _review(run: Run, outcome: Review) -> Iterator[str]:
         if points := review.points(run):
             yield "\n".join(line for point in points for line in _point(point, labelled=False))
     if not run.options.no_model:
-        yield f"## {review.held_to(outcome)}"
+        yield f"## {review.requirements_heading(outcome)}"
         yield "\n".join(f"- **{each.id}** {text(each.text)}" for each in run.requirements)
     if outcome.not_checked:
         yield from _list("Not checked", outcome.not_checked)
@@ -135,15 +135,15 @@ def _tests(tests: Sequence[str]) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _result(dossier: Dossier) -> Iterator[str]:
-    run = dossier.run
+def _result(info: RunInfo) -> Iterator[str]:
+    run = info.run
     yield f"# {text(run.task.title)}"
     if run.task.title != run.task.goal and all(each.text != run.task.goal for each in run.requirements):
         yield text(run.task.goal)  # Otherwise it follows, as a requirement.
     headline, _, more = run.reason.strip().partition("\n")
-    unverified = " The changes below are not verified." * (run.status != "done" and bool(dossier.files))
+    unverified = " The changes below are not verified." * (run.status != "done" and bool(info.files))
     yield f"**{run.status.capitalize()}.** {text(headline)}{unverified}".rstrip()
-    yield from map(_block, filter(None, (more, dossier.detail.rstrip())))
+    yield from map(_block, filter(None, (more, info.detail.rstrip())))
     if run.proof and run.proof.requirements:
         yield "## Proof"
     else:
@@ -162,8 +162,8 @@ def _point(point: proof.Point, *, labelled: bool = True) -> Iterator[str]:
         yield f"  - {rest}"
 
 
-def _work(dossier: Dossier) -> Iterator[str]:
-    run = dossier.run
+def _work(info: RunInfo) -> Iterator[str]:
+    run = info.run
     if run.plans:
         yield "## Plan" + " (rejected)" * (run.plan.plan_version in run.rejected)
         yield text(run.plan.approach)
@@ -172,15 +172,15 @@ def _work(dossier: Dossier) -> Iterator[str]:
             f"({text(', '.join(unit.requirements))})"
             for unit in run.plan.units
         )
-    if dossier.diff != []:
+    if info.diff != []:
         yield "## Changes"
-        files = [f"- {code(file.path)} +{file.added} -{file.removed}" for file in dossier.files]
+        files = [f"- {code(file.path)} +{file.added} -{file.removed}" for file in info.files]
         if len(files) > LISTED_FILES:
             files[LISTED_FILES:] = [f"- and {words.count(len(files) - LISTED_FILES, 'more file')}"]
         yield "\n".join(files) or NO_FILES
-    if seen := dossier.verification:
+    if seen := info.verification:
         yield "## Checks"
-        before = {result.command: words.outcome(result) for result in dossier.baseline}
+        before = {result.command: words.outcome(result) for result in info.baseline}
         yield "\n".join(
             f"- {code(check.result.command)} {words.checked(check)}"
             + (f"; before the change it {then}" if (then := before.get(check.result.command)) else "")
@@ -190,20 +190,20 @@ def _work(dossier: Dossier) -> Iterator[str]:
         yield from (_output(run, result) for result in seen.failures)
 
 
-def _probes(dossier: Dossier) -> Iterator[str]:
-    if ledgers := dossier.run.ledgers:
+def _probes(info: RunInfo) -> Iterator[str]:
+    if ledgers := info.run.ledgers:
         yield "## What was doubted"
-        yield f"{words.count(len(ledgers), 'probe')} recorded {words.tally(dossier.run.findings)}."
-    for issue in dossier.issues:
-        yield f"**{issue.id}, {dossier.fate(issue)}.** {text(issue.claim)} {text(issue.reason)}"
-        yield from _evidence(dossier, issue)
+        yield f"{words.count(len(ledgers), 'probe')} recorded {words.tally(info.run.findings)}."
+    for issue in info.issues:
+        yield f"**{issue.id}, {info.outcome_of(issue)}.** {text(issue.claim)} {text(issue.reason)}"
+        yield from _evidence(info, issue)
 
 
-def _evidence(dossier: Dossier, finding: Finding) -> Iterator[str]:
-    if excerpt := dossier.excerpt(finding):
+def _evidence(info: RunInfo, finding: Finding) -> Iterator[str]:
+    if excerpt := info.excerpt(finding):
         yield _block("\n".join([excerpt.place, *map(str, excerpt.lines)]))
     if finding.result:
-        yield _output(dossier.run, finding.result)
+        yield _output(info.run, finding.result)
 
 
 def _output(run: Run, result: CommandResult) -> str:
@@ -213,9 +213,9 @@ def _output(run: Run, result: CommandResult) -> str:
     return _block(f"$ {result.command}\n{printed}".rstrip())
 
 
-def _open_ends(dossier: Dossier) -> Iterator[str]:
-    run = dossier.run
-    if dossier.report is not None and run.status != "done":
+def _open_ends(info: RunInfo) -> Iterator[str]:
+    run = info.run
+    if info.report is not None and run.status != "done":
         yield f"**The run is {run.status}.** {text(run.reason)}".rstrip()
     if run.block and run.block.question:
         yield f"**Question:** {text(run.block.question)}"
@@ -225,8 +225,8 @@ def _open_ends(dossier: Dossier) -> Iterator[str]:
         yield "\n".join(f"- **{each.id}** {text(each.claim)} {text(each.reason)}" for each in run.watchlist)
 
 
-def _footer(dossier: Dossier) -> Iterator[str]:
+def _footer(info: RunInfo) -> Iterator[str]:
     yield "---"
     yield (
-        f"Probe Engine run {code(dossier.run.id)}: {dossier.spent}." + f" {words.SCRIPTED}" * dossier.scripted
+        f"Probe Engine run {code(info.run.id)}: {info.cost_and_time}." + f" {words.SCRIPTED}" * info.scripted
     )

@@ -26,10 +26,10 @@ from engine.present import (
     story,
     words,
 )
-from engine.present.dossier import NO_FILES, Dossier
 from engine.present.faults import behaviour, in_full
 from engine.present.kinds import VIEWS
 from engine.present.places import local_places, without
+from engine.present.run_info import NO_FILES, RunInfo
 from engine.present.text import STATUS_TONES, plain
 from engine.review import reproductions
 from engine.review.fixing import can_be_mended
@@ -43,8 +43,8 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
-def page_of(dossier: Dossier) -> str:
-    return "review.html" if dossier.review else "run.html"
+def page_of(info: RunInfo) -> str:
+    return "review.html" if info.review else "run.html"
 
 
 def message(title: str, text: str, *, kept: str | None = None, back: str | None = None) -> str:
@@ -52,10 +52,10 @@ def message(title: str, text: str, *, kept: str | None = None, back: str | None 
     return render("message.html", title=title, message=text, kept=kept, back=back)
 
 
-def report(dossier: Dossier) -> str:
+def report(info: RunInfo) -> str:
     """One file, which runs no script, loads nothing, and does not tell where this machine keeps things."""
-    places = {str(escape(folder)): name for folder, name in local_places(dossier).items()}
-    parts = enumerate(_DIFF.split(render(page_of(dossier), dossier=dossier, served=False)))
+    places = {str(escape(folder)): name for folder, name in local_places(info).items()}
+    parts = enumerate(_DIFF.split(render(page_of(info), info=info, served=False)))
     return "".join(part if index % 2 else without(places, part) for index, part in parts)
 
 

@@ -5,16 +5,16 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 
 _OWN_CODE = Path(__file__).parents[2]
 _COPY = re.compile(r"\$ENGINE_HOME/workspace/runs/\w+/\d+/repo\b")
 """Without a sandbox, commands run in a copy of the project."""
 
 
-def local_places(dossier: Dossier) -> dict[str, str]:
+def local_places(info: RunInfo) -> dict[str, str]:
     """Absolute paths, each with what to say instead."""
-    run, settings = dossier.run, dossier.client.settings
+    run, settings = info.run, info.client.settings
     named: list[tuple[str | Path, str]] = [
         (Path.home(), "~"),
         *((path, f"…/{Path(path).name}") for path in (*run.task.sources, *run.task.access.paths)),

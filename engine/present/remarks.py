@@ -7,8 +7,8 @@ from engine.core.frozen import digest
 from engine.files.entries import join
 from engine.present import review as wording
 from engine.present import words
-from engine.present.dossier import Dossier
 from engine.present.faults import behaviour
+from engine.present.run_info import RunInfo
 from engine.present.text import plain
 from engine.review.outcome import Review
 from engine.review.problems import Problem
@@ -47,13 +47,13 @@ class Remark(NamedTuple):
         return plain(f"{self.claim}\n{self.details}".strip())
 
 
-def remarks(dossier: Dossier, review: Review) -> list[Remark]:
+def remarks(info: RunInfo, review: Review) -> list[Remark]:
     """The gravest first, since a forge shows only so many."""
     found = [*map(_on_problem, (*review.problems, *review.minor)), *_on_behaviour(review)]
     found += map(_on_problem, review.preexisting)
     if not any(problem.label == "untested" for problem in review.problems):
-        found += _on_untested_lines(dossier)
-    return [_placed(dossier, remark) for remark in found]
+        found += _on_untested_lines(info)
+    return [_placed(info, remark) for remark in found]
 
 
 def _on_problem(problem: Problem) -> Remark:
@@ -72,10 +72,10 @@ def _on_behaviour(review: Review) -> Iterator[Remark]:
         yield Remark("changed-behaviour", name, behaviour(each), error, each.path, each.line or 0)
 
 
-def _on_untested_lines(dossier: Dossier) -> Iterator[Remark]:
-    if not (proof := dossier.run.proof):
+def _on_untested_lines(info: RunInfo) -> Iterator[Remark]:
+    if not (proof := info.run.proof):
         return
-    texts = {(file.path, line.new): line.text.strip() for file in dossier.files for line in file.lines}
+    texts = {(file.path, line.new): line.text.strip() for file in info.files for line in file.lines}
     copies: dict[str, int] = {}
 
     def name(*content: object) -> str:
@@ -97,17 +97,15 @@ def _on_untested_lines(dossier: Dossier) -> Iterator[Remark]:
         yield Remark("untested", name(each.path, each.mutation), claim, "", each.path, each.line)
 
 
-def _placed(dossier: Dossier, remark: Remark) -> Remark:
+def _placed(info: RunInfo, remark: Remark) -> Remark:
     """A pull request shows only what is on its diff, so a remark with no line gets the first changed one."""
     path, line = remark.path, remark.line
     if not line:
-        added = (
-            (file.path, each.new) for file in dossier.files for each in file.lines if each.kind == "added"
-        )
+        added = ((file.path, each.new) for file in info.files for each in file.lines if each.kind == "added")
         # Where the change only removes lines, the lines around them are in the diff.
-        around = ((file.path, each.new) for file in dossier.files for each in file.lines if each.new)
+        around = ((file.path, each.new) for file in info.files for each in file.lines if each.new)
         candidates = sorted((*added, *around), key=lambda place: place[0] != path)
-        fallback = (path or next((file.path for file in dossier.files), None), 1)
+        fallback = (path or next((file.path for file in info.files), None), 1)
         path, line = next(((file, number or 1) for file, number in candidates), fallback)
-    subfolder = dossier.run.base.subfolder if dossier.run.base else ""
+    subfolder = info.run.base.subfolder if info.run.base else ""
     return remark._replace(path=path and join(subfolder, path), line=line)

@@ -32,7 +32,7 @@ CAUSES = "Why the tests could not have shown a problem"
 CHANGED_BEHAVIOUR = "Changed behaviour, which callers of the old code will meet"
 OUTDATED = "Dismissals that no longer hide anything"
 
-_HELD_TO = {
+_REQUIREMENTS_HEADINGS = {
     "user": "What was asked for",
     "commits": "What was asked for, by the commit messages",
     "default": "Nothing said what the change is for (--require does), so it was held to this",
@@ -112,8 +112,8 @@ def tested_with(review: Reviewed, verify: Sequence[str]) -> str:
     return f"Test command: {commands}" + " (a guess; --verify sets it)" * review.verify_guessed
 
 
-def held_to(review: Review) -> str:
-    return _HELD_TO[review.requirements_from]
+def requirements_heading(review: Review) -> str:
+    return _REQUIREMENTS_HEADINGS[review.requirements_from]
 
 
 def problems(review: Review) -> list[Section]:
@@ -131,7 +131,7 @@ def lesser_findings(review: Review) -> list[Section]:
     return [section for section in every if section.problems]
 
 
-def besides(review: Review) -> str:
+def lesser_findings_summary(review: Review) -> str:
     """What else a reader will find further down."""
     counts = {
         "behaviour change": len(changed_behaviour(review)),

@@ -9,8 +9,8 @@ from engine.core.fingerprint import fingerprint, hides
 from engine.core.frozen import digest
 from engine.core.proof.faults import ChangedBehaviour
 from engine.present import review as wording
-from engine.present.dossier import Dossier
 from engine.present.excerpt import Excerpt
+from engine.present.run_info import RunInfo
 from engine.review.dismissals import shared_dismissals
 from engine.review.outcome import Review
 from engine.review.problems import Problem, by_cause
@@ -79,9 +79,9 @@ class Layout(NamedTuple):
         return [mark for mark in MARKS if any(file.count(mark) for file in self.files)]
 
 
-def layout(dossier: Dossier, review: Review) -> Layout:
+def layout(info: RunInfo, review: Review) -> Layout:
     """The file with the worst problem comes first. Dismissing a problem moves nothing on the page."""
-    confirmed = [f for group in by_cause(f for f in dossier.run.findings if f.basis) for f in group]
+    confirmed = [f for group in by_cause(f for f in info.run.findings if f.basis) for f in group]
     ranks = {fingerprint(finding): rank for rank, finding in enumerate(confirmed)}
     sections = (*wording.problems(review), *wording.lesser_findings(review))
     problems = [(problem, section.name) for section in sections for problem in section.problems]
@@ -89,7 +89,7 @@ def layout(dossier: Dossier, review: Review) -> Layout:
     comments = [Comment(section, problem) for problem, section in problems]
     comments += (Comment("behaviour", each) for each in wording.changed_behaviour(review))
 
-    in_diff = {(file.path, line.new) for file in dossier.files for line in file.lines if line.new}
+    in_diff = {(file.path, line.new) for file in info.files for line in file.lines if line.new}
     at: dict[tuple[str | None, int | None], list[Comment]] = {}
     above, below = [], []
     for comment in comments:
@@ -101,23 +101,23 @@ def layout(dossier: Dossier, review: Review) -> Layout:
         else:
             below.append(comment)
 
-    marks = _marks(dossier.run.proof or Proof())
+    marks = _marks(info.run.proof or Proof())
     # After those with comments come the files of code that the tests could have run.
     paths = dict.fromkeys((*(path for path, _ in at), *sorted(path for path, _ in marks)))
     order = {path: position for position, path in enumerate(paths)}
-    diffs = sorted(dossier.files, key=lambda diff: order.get(diff.path, len(order)))
+    diffs = sorted(info.files, key=lambda diff: order.get(diff.path, len(order)))
     return Layout([_file(diff, at, marks) for diff in diffs], above, below)
 
 
-def excerpt(dossier: Dossier, problem: Problem) -> Excerpt | None:
+def excerpt(info: RunInfo, problem: Problem) -> Excerpt | None:
     """The quoted code, for a problem that has no line of the diff to stand at."""
-    findings = (finding for finding in dossier.run.findings if fingerprint(finding) == problem.id)
-    return next(map(dossier.excerpt, findings), None)
+    findings = (finding for finding in info.run.findings if fingerprint(finding) == problem.id)
+    return next(map(info.excerpt, findings), None)
 
 
-def is_dismissed_by_team(dossier: Dossier, problem: Problem) -> bool:
-    findings = [finding for finding in dossier.run.findings if fingerprint(finding) in problem.ids]
-    return any(hides(each, finding) for each in shared_dismissals(dossier.run) for finding in findings)
+def is_dismissed_by_team(info: RunInfo, problem: Problem) -> bool:
+    findings = [finding for finding in info.run.findings if fingerprint(finding) in problem.ids]
+    return any(hides(each, finding) for each in shared_dismissals(info.run) for finding in findings)
 
 
 _Marks = Mapping[tuple[str, int | None], tuple[Mark, str | None]]

@@ -43,7 +43,7 @@ def details(run: Run, review: Review, scripts: Mapping[str, Path]) -> Iterator[R
     if review.verify:
         yield from _test_results(run, review)
     if not run.options.no_model:
-        yield from _heading(wording.held_to(review))
+        yield from _heading(wording.requirements_heading(review))
         yield from (_line(f"{each.id}: {each.text}") for each in run.requirements)
     if review.not_checked:
         yield from _heading("Not checked")

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from engine.present import review as wording
-from engine.present.dossier import Dossier
 from engine.present.remarks import RULES, Remark, remarks
+from engine.present.run_info import RunInfo
 from engine.present.text import plain
 from engine.review.outcome import Review
 
@@ -17,7 +17,7 @@ SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sar
 Json = dict[str, Any]
 
 
-def sarif(dossier: Dossier, review: Review) -> str:
+def sarif(info: RunInfo, review: Review) -> str:
     rules = [
         {
             "id": name,
@@ -27,9 +27,9 @@ def sarif(dossier: Dossier, review: Review) -> str:
         for name, (level, text) in RULES.items()
     ]
     conclusive = review.verdict in ("passed", "problems")
-    notes = [("warning", text) for text in (*review.not_checked, *wording.outdated(dossier.run, review))]
-    notes += (("warning", f"{cause} {remedy}") for cause, remedy in wording.causes(dossier.run, review))
-    notes.append(("note" if conclusive else "error", wording.verdict_line(dossier.run, review)))
+    notes = [("warning", text) for text in (*review.not_checked, *wording.outdated(info.run, review))]
+    notes += (("warning", f"{cause} {remedy}") for cause, remedy in wording.causes(info.run, review))
+    notes.append(("note" if conclusive else "error", wording.verdict_line(info.run, review)))
     invocation = {
         "executionSuccessful": conclusive,
         "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in notes],
@@ -37,7 +37,7 @@ def sarif(dossier: Dossier, review: Review) -> str:
     run = {
         "tool": {"driver": {"name": "Probe Engine", "version": version("probe-engine"), "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(remark) for remark in remarks(dossier, review)],
+        "results": [_result(remark) for remark in remarks(info, review)],
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

@@ -14,10 +14,10 @@ from engine.core.frozen import digest
 from engine.core.run import RunStatus
 from engine.errors import EngineError, InputError
 from engine.present import story
-from engine.present.dossier import Dossier
 from engine.present.listing import listing, with_open_problems
 from engine.present.pages import message, page_of, render
 from engine.present.related import mending_runs
+from engine.present.run_info import RunInfo
 from engine.review import reproductions
 from engine.review.dismissals import last_changed
 from engine.store.runs import Summary
@@ -40,10 +40,10 @@ def install(app: Flask, client: Client) -> None:
         unchanged = seen.isdecimal() and tick in ("rests", around, now)
         if unchanged and not client.store.entries(run_id, int(seen[:12])):
             return "", 204
-        dossier = Dossier.of(client, run_id)
-        run = dossier.run
-        version = f"{run.seq}-{now if run.live else around if dossier.review else 'rests'}"
-        return render(template or page_of(dossier), dossier=dossier, version=version)
+        info = RunInfo.of(client, run_id)
+        run = info.run
+        version = f"{run.seq}-{now if run.live else around if info.review else 'rests'}"
+        return render(template or page_of(info), info=info, version=version)
 
     def steer(name: str, act: Callable[[str], object]) -> ResponseReturnValue:
         run = client.load(name)

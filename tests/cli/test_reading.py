@@ -12,7 +12,7 @@ from engine.core import advance as moves
 from engine.core.events import Options, Submitted
 from engine.errors import InputError
 from engine.present import story
-from engine.present.dossier import NO_FILES
+from engine.present.run_info import NO_FILES
 from tests.cli import scenes
 from tests.support.bench import write_files
 from tests.support.cli import WIRING

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from engine.errors import InputError
 from engine.present import markdown, pages
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from engine.research.report import report_text
 from tests.cli import scenes
 
@@ -80,9 +80,9 @@ def test_a_research_run_is_told_in_its_own_terms_and_its_report_is_printed(on, c
 
 
 def test_a_research_report_keeps_its_shape_in_html_and_loads_nothing(corrected):
-    dossier = Dossier.of(scenes.client_of(corrected), "last")
-    dossier.report = "**Bold** <script>x</script> ![a](http://b.c/d) [e](javascript:f) <http://g.h>"
-    article = re.search("<article.*</article>", pages.report(dossier), re.DOTALL)[0]
+    info = RunInfo.of(scenes.client_of(corrected), "last")
+    info.report = "**Bold** <script>x</script> ![a](http://b.c/d) [e](javascript:f) <http://g.h>"
+    article = re.search("<article.*</article>", pages.report(info), re.DOTALL)[0]
     assert re.findall(r"<(\w+)", article) == ["article", "p", "strong"]
 
 

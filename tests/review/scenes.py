@@ -8,7 +8,7 @@ from engine.core.frozen import digest
 from engine.core.probe.claim import accusation
 from engine.core.probe.ledger import Finding, Issue, Status
 from engine.core.snapshot import CommandResult
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from tests.support.branches import MENDED, commit, started
 from tests.support.cli import here
 
@@ -18,14 +18,14 @@ NO_MUTANTS = {"engine.yaml": "budget: {mutant_seconds: 0}\n"}
 def sound_review(client, parent, *flags):
     project = commit(started(parent, NO_MUTANTS), {"pages.py": MENDED})
     here("review", "--no-model", "--repo", project, *flags, code=None)
-    return Dossier.of(client, "last")
+    return RunInfo.of(client, "last")
 
 
-def with_proof(dossier, **observed):
-    run = dossier.run
+def with_proof(info, **observed):
+    run = info.run
     nothing = {"reached": (), "unreached": (), "reach_unknown": (), "untested": ()}
     verification = run.verification.but(proof=run.proof.but(**(nothing | observed)))
-    return Dossier(dossier.client, run.but(verification=verification), dossier.entries)
+    return RunInfo(info.client, run.but(verification=verification), info.entries)
 
 
 def finding(claim, *, command=None, output="", path="pages.py", line=2, before=None, **more):
@@ -43,14 +43,14 @@ def finding(claim, *, command=None, output="", path="pages.py", line=2, before=N
     return Finding(**(dict(accused) | given | more), line=line, result=result)
 
 
-def with_findings(dossier, *findings):
-    run = dossier.run
+def with_findings(info, *findings):
+    run = info.run
     ledger = run.ledgers[-1].but(findings=findings)
     issues = [Issue(finding=each, pointer=ledger.pointer) for each in ledger.with_status(Status.ISSUE)]
-    return Dossier(dossier.client, run.but(ledgers=(ledger,), issues=issues), dossier.entries)
+    return RunInfo(info.client, run.but(ledgers=(ledger,), issues=issues), info.entries)
 
 
-def terminal(dossier):
+def terminal(info):
     printed = StringIO()
-    write(summary(dossier), printed)
+    write(summary(info), printed)
     return printed.getvalue()

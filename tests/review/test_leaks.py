@@ -10,7 +10,7 @@ import pytest
 from engine import InputError
 from engine.core.credentials import placeholder
 from engine.present import pages
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from engine.store.archive import export_runs
 from tests.support import calc, replies
 from tests.support.branches import BROKEN, commit, started
@@ -59,7 +59,7 @@ def test_a_token_that_a_branch_adds_is_tested_but_neither_stored_nor_reported(cl
     project = commit(started(tmp_path), {"pages.py": code}, f"Call the API with {OTHER_TOKEN}")
     run_id = client.review(repo=project, no_model=True, verify=["python3 -m unittest"])
     assert client.wait(run_id).review.verdict == "problems"
-    report = pages.report(Dossier.of(client, run_id))
+    report = pages.report(RunInfo.of(client, run_id))
     for text in (all_that_is_stored(client.store, run_id, tmp_path), report):
         assert placeholder(TOKEN) in text and TOKEN not in text and OTHER_TOKEN not in text
     assert TOKEN.encode() in client.diff(run_id)

@@ -68,13 +68,13 @@ def test_the_first_screen_has_the_verdict_the_worst_problem_and_the_next_command
     noise = "\n".join(["frame"] * 200)
     unmet = finding("This is not done.", command="a", output=noise, label="unmet")
     broken = fault("Fifteen tests break.", tests=tuple(map(str, range(15))), output=noise)
-    dossier = with_proof(
+    info = with_proof(
         with_findings(sound_review(client, tmp_path), unmet, broken), changed_behaviour=[edited]
     )
-    screen = terminal(dossier).split("\n")[:24]
+    screen = terminal(info).split("\n")[:24]
     assert "2 problems found" in screen[0] and screen[1].startswith("Next: engine review")
     assert "  pages.py:2: Fifteen tests break." in screen
-    for told in (terminal(dossier), markdown.report(dossier)):
+    for told in (terminal(info), markdown.report(info)):
         assert told.index("Fifteen") < told.index("This is not done") < told.index(edited.error)
         assert told.count(edited.error) == 1
 
@@ -82,15 +82,15 @@ def test_the_first_screen_has_the_verdict_the_worst_problem_and_the_next_command
 def test_what_the_critic_cleared_or_was_wrong_before_is_not_suspected(client, tmp_path):
     doubt = {"status": Status.SUSPICION, "basis": None}
     old = finding("It fails on both sides.", command="a", output="KeyError: 1", **doubt)
-    dossier = with_findings(
+    info = with_findings(
         sound_review(client, tmp_path),
         finding("Cleared, with a wrong quote.", mark="pass", **doubt),
         old.but(on_base=old.result),
         finding("Nobody knows.", **doubt),
     )
-    assert [each.claim for each in dossier.review.unconfirmed] == ["Nobody knows."]
-    assert [each.claim for each in dossier.review.preexisting] == [old.claim]
-    assert "Cleared" not in terminal(dossier)
+    assert [each.claim for each in info.review.unconfirmed] == ["Nobody knows."]
+    assert [each.claim for each in info.review.preexisting] == [old.claim]
+    assert "Cleared" not in terminal(info)
 
 
 def test_a_long_reproduction_is_a_file_and_shows_what_the_old_and_the_new_code_do(client, script, tmp_path):
@@ -113,30 +113,30 @@ END"""
 
 
 def test_a_forge_gets_each_problem_on_a_line_of_the_diff_with_a_fingerprint_of_its_own(client, tmp_path):
-    dossier = with_findings(
+    info = with_findings(
         with_proof(sound_review(client, tmp_path), unreached=[Place(path="a,b:c.py", line=4)]),
         fault("One test breaks."),
         fault("Another breaks otherwise.", tests=("t.py::b",), output="KeyError: 1"),
         finding(f"100% {HOSTILE}\n::add-mask::x", command="make", path=None, line=None),
     )
-    review = dossier.review
-    results = json.loads(sarif.sarif(dossier, review))["runs"][0]["results"][:3]
+    review = info.review
+    results = json.loads(sarif.sarif(info, review))["runs"][0]["results"][:3]
     places = [each["locations"][0]["physicalLocation"] for each in results]
     assert {(each["artifactLocation"]["uri"], each["region"]["startLine"]) for each in places} == {
         ("pages.py", 2)
     }
     assert len({each["partialFingerprints"]["primaryLocationLineHash"] for each in results}) == 3
 
-    summary, *errors, notice = annotations.github(dossier, review).splitlines()
+    summary, *errors, notice = annotations.github(info, review).splitlines()
     assert "3 problems found" in summary and "::100%25 " in errors[2] and "%0A::add-mask" in errors[2]
     assert all(line.startswith("::error file=pages.py,line=2,title=") for line in errors)
     assert notice.startswith("::notice file=a%2Cb%3Ac.py,line=4,")
 
-    issues = json.loads(annotations.gitlab(dossier, review))
+    issues = json.loads(annotations.gitlab(info, review))
     assert [each["severity"] for each in issues] == ["critical"] * 3 + ["info"]
     assert [each["fingerprint"] for each in issues[:3]] == [each.id for each in review.problems]
     assert issues[0]["location"] == {"path": "pages.py", "lines": {"begin": 2}}
-    assert "<img" not in pages.report(dossier)
+    assert "<img" not in pages.report(info)
 
 
 SHOP = """\

@@ -5,7 +5,7 @@ import json
 from selenium.webdriver import Keys
 
 from engine.present import pages
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from engine.review.dismissals import own_list
 from engine.review.revisions import repository_around
 from tests.cli import scenes
@@ -105,9 +105,9 @@ def test_the_report_marks_each_changed_line_and_has_no_button(tab, tmp_path):
     added = {"pages.py": f"{BROKEN}A = 1\nB = 2\n"}
     scene = support.reviewed(commit(started(tmp_path, NO_MUTANTS), added), no_model=True)
     unnoticed = [{"path": "pages.py", "line": 3, "mutation": "`1` to `2`"}]
-    dossier = Dossier.of(support.Client(scene.settings.home, scene.store), scene.id)
-    dossier = with_proof(dossier, reached=lines(2, 3), unreached=lines(4), untested=unnoticed)
-    (tmp_path / "report.html").write_text(pages.report(dossier))
+    info = RunInfo.of(support.Client(scene.settings.home, scene.store), scene.id)
+    info = with_proof(info, reached=lines(2, 3), unreached=lines(4), untested=unnoticed)
+    (tmp_path / "report.html").write_text(pages.report(info))
     tab.browser.get((tmp_path / "report.html").as_uri())
     assert [each.text for each in tab.all(".added .mark")] == ["run", "unnoticed", "not run"]
     assert tab.all(".comment", "3 != 2") and not tab.all("button")

@@ -7,7 +7,7 @@ from selenium.webdriver import ActionChains
 
 from engine.core import events, steering
 from engine.present import pages
-from engine.present.dossier import Dossier
+from engine.present.run_info import RunInfo
 from tests.cli import scenes
 from tests.support.bench import Bench, Script
 from tests.web import support
@@ -213,7 +213,7 @@ def test_a_done_run_has_a_short_title_and_its_proof_on_the_first_screen(site, ta
 
 
 def test_the_html_report_holds_no_path_of_this_machine(tab, proved, tmp_path):
-    (file := tmp_path / "report.html").write_text(pages.report(Dossier.of(scenes.client_of(proved), "last")))
+    (file := tmp_path / "report.html").write_text(pages.report(RunInfo.of(scenes.client_of(proved), "last")))
     tab.browser.get(file.as_uri())
     tab.find("#changes", f"No printer in {sys.prefix}")
     text = tab.script("changes.remove(); return document.body.textContent")

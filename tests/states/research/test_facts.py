@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 from engine.core.research.conclusions import Lesson, Statement
 from engine.core.research.events import ConclusionsRechecked, LookedUp, ResearchEvent
 from engine.intake.earlier_run import what_stands
-from engine.present.dossier import Dossier
 from engine.present.research import told
+from engine.present.run_info import RunInfo
 from engine.research.report import report_text
 from engine.research.staleness import FOREIGN, check_memory
 from engine.research.transfer import restore, saved
@@ -156,7 +156,7 @@ def test_a_new_version_corrects_retires_and_renews_in_one_call_and_the_old_repor
     assert any("C2 (retired)" in told(event).text for event in second.events(ResearchEvent))
 
     old, latest = (
-        Dossier(SimpleNamespace(store=lab.store, settings=each.settings), each.run, []).report
+        RunInfo(SimpleNamespace(store=lab.store, settings=each.settings), each.run, []).report
         for each in (first, second)
     )
     assert f"> - {MAPS} [E1] **C1: superseded**" in old and f"C5: {MORE}" in old

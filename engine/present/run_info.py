@@ -43,7 +43,7 @@ _CLOSED_BY: dict[Action | None, str] = {
 }
 
 
-class Dossier:
+class RunInfo:
     def __init__(self, client: StoredRuns, run: Run, entries: list["LogEntry"]) -> None:
         self.client, self.entries = client, entries
         self.run = run if run.live else with_present_dismissals(run, client.settings.home)
@@ -51,7 +51,7 @@ class Dossier:
         self._has_files = run.base is not None
 
     @classmethod
-    def of(cls, client: StoredRuns, name: str) -> "Dossier":
+    def of(cls, client: StoredRuns, name: str) -> "RunInfo":
         entries = client.store.entries(client.store.resolve(name))
         if not entries or not isinstance(submitted := entries[0].event, Submitted):
             raise InputError(f"There is no run {name!r}. `engine list` shows them all.")
@@ -64,7 +64,7 @@ class Dossier:
     @property
     def seconds(self) -> float:
         """On the clock, less the time that the run waited for its user. It stands with no worker."""
-        moving = self.run.live and not self.unserved
+        moving = self.run.live and not self.no_worker_message
         ends = [entry.at for entry in self.entries[1:]] + [time.time()] * moving
         return sum(
             end - entry.at
@@ -73,16 +73,16 @@ class Dossier:
         )
 
     @cached_property
-    def unserved(self) -> str | None:
+    def no_worker_message(self) -> str | None:
         """Why a live run is not moving."""
         if not self.run.live or self.client.store.served(self.run.id):
             return None
-        if self.shared:
+        if self.has_shared_workers:
             return "No worker serves this Redis. The run waits for `engine worker`."
         return f"The run has no workers left. `engine resume {self.run.id}` brings new ones."
 
     @property
-    def shared(self) -> bool:
+    def has_shared_workers(self) -> bool:
         """Whether the workers are those of `engine worker`, which a resume cannot bring."""
         return bool(self.client.settings.redis_url)
 
@@ -92,7 +92,7 @@ class Dossier:
 
     @property
     def next_steps(self) -> list[NextStep]:
-        return advice.next_steps(self.run, served=not self.unserved, shared=self.shared)
+        return advice.next_steps(self.run, served=not self.no_worker_message, shared=self.has_shared_workers)
 
     @property
     def path(self) -> Counter[Edge]:
@@ -144,24 +144,24 @@ class Dossier:
         return {f"{path}:{line.new}": line.text for path, line in lines if (path, line.new) in places}
 
     @cached_property
-    def told(self) -> list["LogEntry"]:
+    def shown_entries(self) -> list["LogEntry"]:
         """The log. A gate that let the run pass only after a dismissal says so, and not that all was well."""
-        told, set_aside = [], ""
+        shown, set_aside = [], ""
         for entry in self.entries:
             match entry.event:
                 case LedgerRecorded(ledger=ledger):
                     set_aside = ", ".join(f.id for f in ledger.findings if f.id in self.run.dismissed)
                 case Decided(decision=Trigger.PASS) as decided if set_aside:
-                    told.append(entry._replace(event=decided.but(reason=f"You dismissed {set_aside}.")))
+                    shown.append(entry._replace(event=decided.but(reason=f"You dismissed {set_aside}.")))
                     continue
-            told.append(entry)
-        return told
+            shown.append(entry)
+        return shown
 
     @property
     def probes(self) -> list[tuple[Ledger, Decided | None]]:
         """Each ledger, with the last decision that was made on it."""
         probes: list[tuple[Ledger, Decided | None]] = []
-        for event in (entry.event for entry in self.told):
+        for event in (entry.event for entry in self.shown_entries):
             if isinstance(event, LedgerRecorded):
                 probes.append((event.ledger, None))
             elif isinstance(event, Decided):
@@ -187,7 +187,7 @@ class Dossier:
         """Open or closed."""
         return [finding for finding in self.run.findings if finding.status is Status.ISSUE]
 
-    def fate(self, issue: Finding) -> str:
+    def outcome_of(self, issue: Finding) -> str:
         if any(issue.id == still.finding.id for still in self.run.issues):
             return "open"
         if issue.id in self.run.dismissed:
@@ -223,7 +223,7 @@ class Dossier:
         return review_of(self.run)
 
     @property
-    def spent(self) -> str:
+    def cost_and_time(self) -> str:
         cost = "no model" if self.run.options.no_model else words.cost(self.run.total_usage)
         return ". ".join(filter(None, (f"{cost}, {words.duration(self.seconds)}", self.reused)))
 
