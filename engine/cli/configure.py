@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from engine.core import sandboxes
     from engine.environment.discovery.configuration import Configuration
 
-commands, command = group("Review")
+commands, command = group("Review a change")
 
 
 @command()
@@ -58,25 +58,25 @@ def configure(
     from engine.settings import load_settings
 
     settings = load_settings(os.environ)
-    talk = _Talk(yes=yes, as_json=as_json)
+    dialogue = _Dialogue(yes=yes, as_json=as_json)
     with session(_root(repo), settings.home, settings.image) as project:
         found = project.find(with_setup=True)
-        talk.show(present.findings(found))
+        dialogue.show(present.findings(found))
         trial, unused_setup, written = None, tuple[str, ...](), False
         if not dry_run:
-            if found.task.setup and not talk.agrees("Run the setup, with the network?"):
+            if found.task.setup and not dialogue.agrees("Run the setup, with the network?"):
                 unused_setup = found.task.setup if "setup" in found.sources else ()
-                found = _without_setup(project, found, talk)
-            trial = _try(project, found, sandbox or DEFAULT_SANDBOX, talk)
-            written = _write(project, found, unused_setup, talk, update=update)
-            talk.show(_next_steps(project.file, trial, written=written))
+                found = _without_setup(project, found, dialogue)
+            trial = _try(project, found, sandbox or DEFAULT_SANDBOX, dialogue)
+            written = _write(project, found, unused_setup, dialogue, update=update)
+            dialogue.show(_next_steps(project.file, trial, written=written))
     if as_json:
         print(json.dumps(present.as_data(project.file, found, unused_setup, trial, written=written)))
     raise typer.Exit(0 if trial is None or trial.works else 1)
 
 
-class _Talk:
-    """With --json, standard output is kept for the JSON."""
+class _Dialogue:
+    """Shows progress and asks questions. With --json it uses standard error, to leave room for the JSON."""
 
     def __init__(self, *, yes: bool, as_json: bool) -> None:
         self._yes = yes
@@ -92,7 +92,7 @@ class _Talk:
         self.show([BLANK])
         if sys.stdin.isatty() and sys.stderr.isatty():
             return typer.confirm(question, err=True)
-        self.show([Row(None, f"{question} No, since there is no terminal to ask. {flag} says yes.")])
+        self.show([Row(None, f"{question} No, since there is no terminal. To say yes, add {flag}.")])
         return False
 
 
@@ -108,52 +108,59 @@ def _root(repo: Path | None) -> Path:
     raise InputError(f"{Path.cwd()} is not in a git repository. Go to your project, or name it with --repo.")
 
 
-def _without_setup(project: "Session", found: "Configuration", talk: _Talk) -> "Configuration":
+def _without_setup(project: "Session", found: "Configuration", dialogue: _Dialogue) -> "Configuration":
     from engine.present import configuration as present
 
     offline = project.find(with_setup=False)
     offline.task = offline.task.but(setup=())
-    talk.show([Row(None, "The tests will use the dependencies that you have installed.")])
+    dialogue.show([Row(None, "The tests will use the dependencies that you have installed.")])
     if offline.task != found.task.but(setup=()):
-        talk.show([BLANK, *present.findings(offline)])
+        dialogue.show([BLANK, *present.findings(offline)])
     return offline
 
 
-def _try(project: "Session", found: "Configuration", sandbox: "sandboxes.Sandbox", talk: _Talk) -> "Trial":
+def _try(
+    project: "Session", found: "Configuration", sandbox: "sandboxes.Sandbox", dialogue: _Dialogue
+) -> "Trial":
     from engine.configure.trial import Trial
     from engine.present import configuration as present
 
     if missing := project.servers_to_fetch(found.task):
         names = ", ".join(" ".join(filter(None, (each.name, each.version))) for each in missing)
-        if not talk.agrees(f"Fetch {names} from conda-forge, unless the engine has done so before?"):
+        if not dialogue.agrees(f"Fetch {names} from conda-forge, unless the engine has done so before?"):
             return Trial(
                 obstacle=f"The tests need {names}. Install that, or let the engine fetch it with --yes."
             )
     with project.trying(found.task, sandbox) as bench:
-        talk.show([BLANK, Row(None, "Trying these settings on a copy of the project.")])
+        dialogue.show([BLANK, Row(None, "Trying these settings on a copy of the project.")])
         trial = bench.run()
-        talk.show(present.trial(trial))
+        dialogue.show(present.trial(trial))
         skips = any(each.skipped for each in trial.commands)
         hidden = project.hidden_files(found) if not trial.obstacle and (skips or not trial.is_clean) else []
         names = ", ".join(hidden)
-        if hidden and talk.agrees(f"The sandbox hides {names}. Try again, and let the tests read that?"):
+        if hidden and dialogue.agrees(f"The sandbox hides {names}. Try again, and let the tests read that?"):
             second = bench.run(hidden)
             if second.is_better_than(trial):
-                talk.show([BLANK, Row(None, f"With {names}:"), *present.trial(second)])
+                dialogue.show([BLANK, Row(None, f"With {names}:"), *present.trial(second)])
                 return second
-            talk.show([Row(None, f"Reading {names} made no difference.")])
+            dialogue.show([Row(None, f"Reading {names} made no difference.")])
     return trial
 
 
 def _write(
-    project: "Session", found: "Configuration", unused_setup: Sequence[str], talk: _Talk, *, update: bool
+    project: "Session",
+    found: "Configuration",
+    unused_setup: Sequence[str],
+    dialogue: _Dialogue,
+    *,
+    update: bool,
 ) -> bool:
     exists = os.path.lexists(project.file)
     if exists and not found.sources:
         return False
     text = project.new_text(found, unused_setup)
     question = f"Add {', '.join(found.sources)} to {project.file.name}? Its own lines stay as they are."
-    if exists and not (update or talk.asks(question, "--update")):
+    if exists and not (update or dialogue.asks(question, "--update")):
         return False
     project.write(text)
     return True
@@ -168,8 +175,6 @@ def _next_steps(file: Path, trial: "Trial", *, written: bool) -> Iterator[Row]:
         return
     flags = [word for path in trial.paths for word in ("--path", os.path.relpath(file.parent / path))]
     if flags:
-        yield Row(
-            None, f"A repository cannot grant its own .env file, so give each review {shlex.join(flags)}."
-        )
+        yield Row(None, f"engine.yaml cannot grant a secret file, so give each review {shlex.join(flags)}.")
     yield Row(None, "Reviews read it from the base branch. Until it is committed there, run:")
     yield Row(None, f"  {shlex.join(['engine', 'review', '--config', name, *flags])}", verbatim=True)

@@ -8,7 +8,7 @@ import engine
 from engine.cli.options import RunName, group
 from engine.cli.output import out, say
 
-commands, command = group("Review")
+commands, command = group("Review a change")
 
 
 @command()

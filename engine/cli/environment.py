@@ -16,7 +16,7 @@ Setup = Annotated[
 ]
 Build = Annotated[
     list[str] | None,
-    texts("COMMAND", "The command that builds what the tests load. It has no network. Give '' for none."),
+    texts("COMMAND", "The command that builds the project. It has no network. Give '' for none."),
 ]
 Services = Annotated[
     list[str] | None,

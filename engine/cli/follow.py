@@ -27,7 +27,7 @@ AT_ONCE = 12
 
 _ROUND_SECONDS = 0.5
 _VERDICTS = {"y": True, "yes": True, "ok": True, "n": False, "no": False}
-"""Any other word on a plan is a correction."""
+"""The answers that approve or decline a plan. Any other answer is taken as a correction."""
 
 
 def follow_to_end(
@@ -51,7 +51,7 @@ def tell_choices(client: Client, run_ids: Sequence[str]) -> None:
 
 
 def follow_quietly(client: Client, run_id: str) -> RunInfo:
-    """Follow a run to its rest, and tell only how it began and how its tests are getting on."""
+    """Follow a run until it stops, and show only how it began and how its tests are getting on."""
     with _leaving_on_interrupt([run_id]):
         return _follow(client, [run_id], 0, until=1)[0]
 
@@ -64,7 +64,7 @@ def follow_on_stderr(client: Client, run_id: str) -> None:
 
 
 def exit_code(run: Run) -> int:
-    """A review keeps 1 for a problem in the change."""
+    """For a review, the code comes from its verdict, so that 1 means a problem in the change."""
     if not run.live and (review := outcome.review_of(run)):
         return outcome.EXIT_CODES[review.verdict]
     return EXIT_CODES[run.status]
@@ -98,7 +98,7 @@ def _leave(client: Client, run_ids: Sequence[str], *, as_json: bool) -> None:
 
 
 def _follow(client: Client, run_ids: Sequence[str], after: int, until: float = math.inf) -> list[RunInfo]:
-    """Tells the events that are numbered above `after`, and up to `until`."""
+    """Prints the events that are numbered above `after`, and up to `until`."""
     infos: dict[str, RunInfo] = {}
     several, told_of_waiting = len(run_ids) > 1, False
     margin = MARGIN + several * (max(map(len, run_ids)) + 2)

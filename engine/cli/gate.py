@@ -12,11 +12,13 @@ from engine.cli.output import out, say
 from engine.errors import InputError
 from engine.hook.hosts import HOSTS
 
-commands, command = group("Gate")
+_PANEL = "Guard your coding agent"
+
+commands, command = group(_PANEL)
 hook = typer.Typer(
     no_args_is_help=True, help="Have the engine check the work of Claude Code, Codex or Gemini CLI."
 )
-commands.add_typer(hook, name="hook", rich_help_panel="Gate")
+commands.add_typer(hook, name="hook", rich_help_panel=_PANEL)
 
 _NOTHING_TO_DO = "Nothing needed changing."
 
@@ -45,7 +47,7 @@ def probe(
         typer.Option(metavar="TEXT", help="Add a requirement to those in the card. May be repeated."),
     ] = None,
     write: Annotated[
-        bool, typer.Option("--write", help="Write the findings into the card, as its ledger.")
+        bool, typer.Option("--write", help="Write the findings into the card, under `probe_ledger`.")
     ] = False,
     form: Annotated[
         Literal["text", "yaml", "json"],
@@ -74,7 +76,10 @@ def probe(
     if text := printed(verdict, "json" if as_json else form):
         out(text)
     if verdict.status == "passed" and not (verdict.may_write or diff):
-        say("This gives the hook no pass. For that, the card itself must state the task and its write_scope.")
+        say(
+            "The plan gate will still deny writes. To get a pass, the card itself must state the task and "
+            "its write_scope."
+        )
     raise typer.Exit(EXIT_CODES[verdict.status])
 
 
@@ -88,7 +93,7 @@ def check(
         typer.Option("--tree", help="Also fail if files have changed that the probed card does not allow."),
     ] = False,
 ) -> None:
-    """Check the ledger of findings that a probe wrote into a card. This needs no model."""
+    """Check that the findings in a card are well formed, and that their evidence exists. Needs no model."""
     from engine.cards.card import Card
     from engine.cards.check import problems
 
@@ -165,7 +170,9 @@ def install(
             f"{flag} is for installing the review hook: engine hook install HOST --review {flag}"
         )
     if project == Path.home().resolve():
-        raise InputError("In the home directory the hook would apply to every project. Run this in one.")
+        raise InputError(
+            "In the home directory the hook would apply to every project. Run this in a project's folder."
+        )
     names = [*dict.fromkeys(host.value for host in hosts or ())] or installer.hosts_in(project)
     if remove:
         done = installer.uninstall(project, names, ["review hook"] if review else installer.HOOKS)
@@ -190,7 +197,7 @@ def answer_event(host: HostName, options: Annotated[list[str] | None, typer.Argu
 
 
 def _judge_tool_call(context: typer.Context) -> None:
-    """The plan gate itself. It reads a tool call on standard input, and exits 2 to deny it."""
+    """The plan gate itself, which your agent calls. It reads a tool call, and exits 2 to deny it."""
     from engine.hook.judge import main
 
     raise typer.Exit(main(context.info_name or ""))

@@ -26,7 +26,7 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="A conclusion's id, such a
 _NO_MEMORY = "There is no memory yet. One is made when the report of a research run passes its review."
 
 commands, _memory = typer.Typer(), typer.Typer()
-commands.add_typer(_memory, name="memory", rich_help_panel="Read")
+commands.add_typer(_memory, name="memory", rich_help_panel="Read runs and reviews")
 
 
 @_memory.callback(invoke_without_command=True)

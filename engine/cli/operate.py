@@ -16,7 +16,7 @@ from engine.cli.output import out, say
 _DAY = 24 * 60 * 60
 _ENDED = ("done", "failed", "cancelled")
 
-commands, command = group("Operate")
+commands, command = group("Operate the engine")
 
 
 @command()
@@ -43,7 +43,7 @@ def stop() -> None:
 
 @command()
 def doctor(context: typer.Context, model: Model = None) -> None:
-    """Check that Redis, the sandbox and your models work, and test the verifier on known claims."""
+    """Check that Redis, the sandbox and your models work, and that the model tells true claims from false."""
     from engine.doctor import diagnose
 
     healthy = True
@@ -107,7 +107,7 @@ def import_(file: Annotated[Path, typer.Argument(help="A file that `engine expor
         say(f"Imported memory {copy.name}{apart}.")
         if foreign := Memory(store.redis, name).foreign():
             cited = words.count(len(foreign), "source")
-            say(f"It cites {cited} that will not be read unless a run on it names them in `sources`.")
+            say(f"It cites {cited} that will not be read unless a task names them in `sources`.")
 
 
 @command()

@@ -52,7 +52,7 @@ Model = Annotated[
 ]
 Sandbox = Annotated[
     sandboxes.Sandbox | None,
-    typer.Option(help="How commands are confined. With `none`, they can do whatever you can."),
+    typer.Option(help="The sandbox that commands run in. With `none`, they can do whatever you can."),
 ]
 Approve = Annotated[
     bool,

@@ -13,7 +13,7 @@ MARGIN = 10
 
 @contextmanager
 def flushing_output() -> Iterator[None]:
-    """See the output written. If the system refuses that, or anything else, exit without a traceback."""
+    """Flushes the output at the end. A closed pipe or another OS error exits without a traceback."""
     try:
         try:
             yield
@@ -34,12 +34,12 @@ def flushing_output() -> Iterator[None]:
 
 
 def out(text: str) -> None:
-    """A command's result. A file or a pipe gets it at once, since the command may go on running."""
+    """Prints a command's result. It is flushed at once, since the command may go on running."""
     print(plain(text), flush=True)
 
 
 def say(text: str) -> None:
-    """Progress and errors."""
+    """Prints progress or an error, on standard error."""
     print(plain(text), file=sys.stderr, flush=True)
 
 

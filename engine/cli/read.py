@@ -21,7 +21,7 @@ _PATCH_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "busy", " ": "pla
 _VERDICT_TONES: dict[str | None, Tone] = {"problems": "bad", "inconclusive": "warn"}
 _NOT_WRITTEN = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".epub")
 
-commands, command = group("Read")
+commands, command = group("Read runs and reviews")
 
 
 @command("list")

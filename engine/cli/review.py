@@ -13,7 +13,7 @@ from engine.cli.options import Detach, Json, Model, Replay, Sandbox, as_typed, g
 from engine.core.sandboxes import DEFAULT_SANDBOX
 from engine.errors import InputError
 
-commands, command = group("Review")
+commands, command = group("Review a change")
 
 
 @command()
@@ -93,12 +93,15 @@ def review(
         )
     environment = (verify, setup, build, services, network, env, paths, config, sandbox)
     if earlier and any((change, base, require, require_file, no_model, fresh, repo, *environment)):
-        raise InputError("--run takes up a review as it was started. Leave it out to start another.")
+        raise InputError(
+            "--run returns to an earlier review, whose settings cannot change. Leave it out to start a new "
+            "one."
+        )
     client = engine.Client()
     if fix and not replay:
         client.require_model(model)
     if earlier:
-        run_id = _take_up(client, earlier)
+        run_id = _reopen(client, earlier)
     else:
         from engine.review.requirements import from_file
 
@@ -136,7 +139,7 @@ def review(
     raise typer.Exit(follow.exit_code(info.run))
 
 
-def _take_up(client: "engine.Client", name: str) -> str:
+def _reopen(client: "engine.Client", name: str) -> str:
     from engine.review.outcome import as_review
 
     run = as_review(client.load(name))

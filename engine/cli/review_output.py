@@ -44,7 +44,7 @@ def chosen_format(form: Format, *, as_json: bool) -> Format:
 
 
 def check_files(paths: Sequence[Path]) -> None:
-    """Refuses before the review what could not be written after it."""
+    """Checks the output files before the review, so that it does not run only to be lost."""
     for path in paths:
         if path.suffix.lower() not in _BY_SUFFIX:
             raise InputError(f"--output {path}: the name must end in one of {', '.join(_BY_SUFFIX)}.")

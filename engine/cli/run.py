@@ -28,7 +28,7 @@ from engine.errors import InputError, NoSandbox
 
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no test result from an earlier run.")]
 
-commands, command = group("Run")
+commands, command = group("Hand over a task")
 
 
 @command()
@@ -72,7 +72,7 @@ def run(
     replay: Replay = None,
     sandbox: Sandbox = None,
 ) -> None:
-    """Have a model plan, write and prove a change, in a private copy of this repository."""
+    """Have a model plan, write and test a change, in a private copy of this repository."""
     if record:
         _check_recording(record, alone=not detach)
     text, client = _goal(goal, file), engine.Client()
@@ -163,7 +163,7 @@ def _goal(argument: str | None, file: Path | None) -> str:
 def _queued(
     queue: Callable[[sandboxes.Sandbox | None], list[str]], sandbox: sandboxes.Sandbox | None
 ) -> list[str]:
-    """Where commands cannot be confined, someone at a terminal may choose to go on without."""
+    """Queues the runs. If no sandbox works here, a user at a terminal may choose to go on without one."""
     try:
         return queue(sandbox)
     except NoSandbox as problem:

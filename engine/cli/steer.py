@@ -9,7 +9,7 @@ from engine.cli.environment import Build, Env, Network, Paths, Services
 from engine.cli.options import Detach, Json, Model, RunName, Sandbox, as_typed, group, texts
 from engine.cli.output import out, say
 
-commands, command = group("Steer")
+commands, command = group("Steer a run, and take its result")
 
 
 @command()
@@ -26,7 +26,10 @@ def answer(
     before = client.load(run)
     client.answer(before.id, as_typed(text))
     if before.live:
-        say(f"Run {before.id} is at work. Your words take effect at its next step, through a new plan.")
+        say(
+            f"Run {before.id} is at work. After its current step, it makes a new plan that includes your "
+            "words."
+        )
     follow_to_end(client, [before.id], detach=detach, as_json=as_json, after=before.seq)
 
 
@@ -112,11 +115,14 @@ def apply(
     if branch is not None:
         out("\n".join([*(f"Committed {path}" for path in applied.paths), f"Made the branch {branch}."]))
         if applied.differs:
-            say("The branch leaves out your uncommitted work, which the checks ran with. Run them on it.")
+            say(
+                "The branch leaves out your uncommitted work, which the tests ran with. Run the tests on "
+                "the branch."
+            )
         return
     out("\n".join(f"Wrote {path}" for path in applied.paths) or "Your checkout already has these changes.")
     if applied.differs:
-        say("Your checkout has other changes too, which the run did not test. Run the checks again.")
+        say("Your checkout has other changes too, which the run did not test. Run the tests again.")
 
 
 @command()

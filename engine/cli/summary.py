@@ -1,4 +1,4 @@
-"""A run at one look: where it stands, what it doubted, changed and cost, and what it needs."""
+"""The terminal's summary of a run: its status, findings, changes and cost, and what it needs next."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,7 +20,7 @@ SHORT_REVIEW_ROWS = 15
 
 
 def summary(info: RunInfo, *, history: bool = True, changes: bool = True) -> Iterator[Row]:
-    """Without `history`, for someone who has just watched the run. `changes` costs a look at the files."""
+    """Leave out `history` for someone who has just watched the run. `changes` has to read the files."""
     run = info.run
     if info.review:
         yield from _review(info, info.review)
@@ -121,7 +121,7 @@ def _history(info: RunInfo) -> Iterator[Row]:
             status = plans.unit_status(run, unit)
             yield Row(f"  {status}", f"{unit.id}: {unit.goal}", "good" if status == "done" else "quiet")
     if run.ledgers:
-        yield Row("doubts", f"{words.tally(run.findings)}, from {words.count(len(run.ledgers), 'probe')}")
+        yield Row("findings", f"{words.tally(run.findings)}, from {words.count(len(run.ledgers), 'probe')}")
     for issue in info.issues:
         if (fate := info.outcome_of(issue)) != "open":
             yield Row("  issue", f"{issue.id}: {issue.claim} ({fate})", "warn")

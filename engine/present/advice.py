@@ -18,7 +18,10 @@ _REFUSED_PATH = re.compile(r"(.+?) (?:is|configures) .*write_scope")
 
 
 def next_steps(run: Run, *, served: bool, shared: bool) -> list[NextStep]:
-    """The likeliest first. `served` is whether the run has workers, and `shared` which kind it needs."""
+    """The commands that the user may want next, the likeliest first.
+
+    `served` says whether the run has workers, and `shared` whether they come from `engine worker`.
+    """
     if run.block:
         return list(_unblock(run))
     if run.live and served:
@@ -26,12 +29,12 @@ def next_steps(run: Run, *, served: bool, shared: bool) -> list[NextStep]:
     if run.live:
         return [NextStep("engine worker" if shared else f"engine resume {run.id}", "start workers for it")]
     if run.status != "done":
-        return [NextStep(f"engine log {run.id}", "see how far it came")]
+        return [NextStep(f"engine log {run.id}", "see how far it got")]
     return VIEWS[run.task.kind].when_done(run)
 
 
 def dismissible(run: Run) -> list[str]:
-    """The ids of what is open, but for a detector's issues that would only be raised again."""
+    """The ids of the open findings, except those that the engine's own checks would only raise again."""
     findings = (issue.finding for issue in run.issues)
     issues = [each.id for each in findings if each.basis != "detector" or _is_about_tests(each.fault)]
     return issues + run.open_points
@@ -55,7 +58,7 @@ def _unblock(run: Run) -> Iterator[NextStep]:
         yield NextStep(f"engine cancel {run.id}", "end the run")
         return
     if run.block and run.block.cause in COMMAND_CAUSES:
-        yield NextStep(resume, "try again, once it is installed")
+        yield NextStep(resume, "try again, once you have installed what is missing")
         yield NextStep(f'{resume} --setup "..."', "install it in the run's own copy")
         yield NextStep(f'{resume} --verify "..."', "use another test command")
         yield NextStep(f"engine cancel {run.id}", "end the run")
@@ -71,7 +74,7 @@ def _unblock(run: Run) -> Iterator[NextStep]:
     if unproved := run.only_unproved:
         yield NextStep(
             " ".join((resume, *(f"--waive {each.id}" for each in unproved))),
-            "take the work without that proof",
+            "accept the work without that proof",
         )
     for name in dismissible(run):
         yield NextStep(f"{resume} --dismiss {name}", f"set {name} aside, and go on")

@@ -1,4 +1,4 @@
-"""A plan as it is put to the user, before anything is written."""
+"""A plan as it is shown to the user for approval, before any code is written."""
 
 from collections.abc import Iterator
 

@@ -14,7 +14,7 @@ from engine.present.kinds import VIEWS
 Point = tuple[float, float]
 
 WIDTH, HEIGHT = 132, 42
-"""Of a state's box."""
+"""The size of a state's box."""
 
 _COLUMN, _ROW, _PAD = 240, 124, 16
 _LANE, _BOW = 9, 104
@@ -25,7 +25,10 @@ _ANYWHERE = {
     Trigger.CANCELLED: "cancelled",
     Trigger.INTERNAL_ERROR: "failed",
 }
-"""Every working state has these edges, and `resumed` back. Drawn, they would bury the others."""
+"""Every working state has these edges, and `resumed` back.
+
+They are not drawn, as they would hide the rest.
+"""
 
 
 class Box(NamedTuple):

@@ -26,7 +26,7 @@ def sentence(fault: Fault) -> str:
         case "new_test_fails":
             return f"{tests} did not run before the change, and {fail} now."
         case "still_fails":
-            return f"{tests} failed on the base, and still {fail}."
+            return f"{tests} failed before the change, and still {fail}."
         case "unasked_behaviour":
             return f"{tests} had to be rewritten for the new code, and no requirement asks for that change."
         case "test_dropped":
@@ -34,13 +34,16 @@ def sentence(fault: Fault) -> str:
         case "test_changed" if fault.tests:
             return f"{tests} would still fail without the change's edits to the tests."
         case "test_changed":
-            return f"The change edits {fault.path}, which tests the work, and no requirement asks for that."
+            return (
+                f"The change edits {fault.path}, which is part of the tests, and no requirement asks for "
+                "that."
+            )
         case "command_fails":
             return f"{command} fails" + (f": {fault.reason}." if fault.reason else ".")
         case "build_fails":
             return "The change does not install or build, so no test can run."
         case "incomplete_results":
-            return f"{command} exits with 0, but its results are not whole: {fault.reason}."
+            return f"{command} exits with 0, but its results are incomplete: {fault.reason}."
         case "unproved":
             return f"{fault.requirement} is unproved."
         case "nothing_changed":
@@ -64,12 +67,12 @@ def in_full(fault: Fault) -> str:
 
 
 def behaviour(changed: ChangedBehaviour) -> str:
-    """Its error goes beside this."""
+    """The sentence about old tests that fail on the new code. Their error is shown beside it."""
     tests, is_one = _tests(changed.tests), len(changed.tests) == 1
     if changed.removed_name:
         return f"The change removes `{changed.removed_name}`, which {tests} used."
-    it, fails = ("it", "it fails") if is_one else ("them", "they fail")
-    return f"{tests} passed before the change. As the base wrote {it}, {fails} on the new code."
+    old = "Its old version fails" if is_one else "Their old versions fail"
+    return f"{tests} passed before the change. {old} on the new code."
 
 
 def lack(proof: RequirementProof) -> str:
@@ -81,7 +84,9 @@ def lack(proof: RequirementProof) -> str:
         case "no_witness":
             return f"{_NEEDS_A_WITNESS} A test that is skipped or expected to fail does not count."
         case "not_named":
-            return f"{_NEEDS_A_WITNESS} These are such tests, but none is named for it: {about}."
+            return (
+                f"{_NEEDS_A_WITNESS} These tests qualify, but none of them is named as its witness: {about}."
+            )
         case "only_a_command":
             return f"Its reproduction is not among the project's own tests yet. {_NEEDS_A_WITNESS}"
         case "runs_no_change":
@@ -92,9 +97,12 @@ def lack(proof: RequirementProof) -> str:
                 "runs the changed lines."
             )
         case "not_shown" if about:
-            return f"{about} was not found to show it. {proof.reason}".strip()
+            return f"The verifier did not find that {about} shows this requirement. {proof.reason}".strip()
         case "not_shown":
-            return f"The change was read against it. {proof.reason}".strip()
+            return (
+                "The verifier read the change, and did not find that it meets this requirement. "
+                f"{proof.reason}"
+            ).strip()
         case None:
             return ""
 

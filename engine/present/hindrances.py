@@ -1,4 +1,4 @@
-"""In words: why the tests could not have shown a problem, and what removes that cause."""
+"""Explaining why the tests could not have shown a problem, and how to remove that cause."""
 
 import shlex
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _SETTINGS: dict[HindranceKind, str] = {
     "installed_copy": "put an editable install of the project, such as `pip install -e .`, under {key}",
     "dependencies_differ": "put the command that installs the dependencies under {key}",
     "withheld_file": "list the file under {key}",
-    "withheld_variable": "put a value that is no secret under {key}",
+    "withheld_variable": "put a value that is not a secret under {key}",
     "no_network": "set {key} to true",
     "no_service": "list the server under {key}",
     "empty_database": "run the migrations before the tests, in the same command of {key},",
@@ -49,7 +49,7 @@ def remedy(hindrance: Hindrance, command: str | None = None) -> str:
         return f"To remove this cause, {setting(hindrance)}."
     flags = shlex.join(hindrance.flags)
     once = f"Run `{command} {flags}`" if command else f"Add `{flags}` to the command"
-    return f"{once}. To make that last, {setting(hindrance)}."
+    return f"{once}. To make that permanent, {setting(hindrance)}."
 
 
 def setting(hindrance: Hindrance) -> str:

@@ -192,7 +192,7 @@ def _work(info: RunInfo) -> Iterator[str]:
 
 def _probes(info: RunInfo) -> Iterator[str]:
     if ledgers := info.run.ledgers:
-        yield "## What was doubted"
+        yield "## What the probes found"
         yield f"{words.count(len(ledgers), 'probe')} recorded {words.tally(info.run.findings)}."
     for issue in info.issues:
         yield f"**{issue.id}, {info.outcome_of(issue)}.** {text(issue.claim)} {text(issue.reason)}"
@@ -221,7 +221,10 @@ def _open_ends(info: RunInfo) -> Iterator[str]:
         yield f"**Question:** {text(run.block.question)}"
     if run.watchlist:
         yield "## Watchlist"
-        yield "These were neither proved nor cleared, and changed nothing."
+        yield (
+            "A model suspected these, but they were neither confirmed nor ruled out. The run changed "
+            "nothing because of them."
+        )
         yield "\n".join(f"- **{each.id}** {text(each.claim)} {text(each.reason)}" for each in run.watchlist)
 
 

@@ -5,11 +5,11 @@ from engine.core.proof.progress import SuiteProgress
 _STEPS = {
     "verify": "Testing the change",
     "baseline": "Testing the code before the change",
-    "list of tests": "Listing the tests that there were before",
+    "list of tests": "Listing the tests from before the change",
     "the base's own tests": "Running the old tests on the new code",
     "tests on the base": "Running the new tests on the old code",
     "witnesses alone": "Running the new tests by themselves",
-    "without the excused tests": "Running the checks that the failing tests cut off",
+    "without the excused tests": "Running the test command again, without the tests that already failed",
     "rerun": "Running the failed tests again",
     "blame": "Looking for the line that causes a failure",
     "reach": "Finding which tests need the changed files",

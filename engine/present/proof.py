@@ -22,8 +22,8 @@ _PROOFS: dict[RequirementKind, str] = {
 _STATUSES: dict[str, tuple[Tone, str]] = {
     "proved": ("good", "failed before, and passes now"),
     "kept": ("good", "passes before and after"),
-    "read": ("good", "no command can show it, so a model read the change against it"),
-    "waived": ("warn", "you let it go without proof"),
+    "read": ("good", "no command can show it, so a model checked it by reading the change"),
+    "waived": ("warn", "you accepted it without proof"),
     "unproved": ("bad", ""),
 }
 _ALLOWED_BY = {
@@ -49,7 +49,7 @@ class Point(NamedTuple):
     """What holds of all the items."""
 
     def first(self, most: int) -> tuple[Sequence[Item], str]:
-        """So many items, and a word on the rest."""
+        """The first `most` items, and words such as "and 3 more" for the rest."""
         return self.items[:most], f"and {len(self.items) - most:,} more" * (len(self.items) > most)
 
 
@@ -99,9 +99,11 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         for each in proof.fails_differently
     ]
     as_before = sorted(set(proof.preexisting) - {each.test for each in proof.fails_differently})
-    # Under a hindrance, they may well pass in a plain run.
+    # If the sandbox kept something from the tests, they may well pass in a plain run.
     red_on_both = (
-        "Failed in the sandbox on both sides" if proof.hindrances else "Failed before the change too"
+        "Failed in the sandbox, both before and after the change"
+        if proof.hindrances
+        else "Failed before the change too"
     )
     skipped = [
         Item(words.count(each.count, "test"), f"(reason: {each.reason or 'none given'})")
@@ -119,27 +121,29 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         Point(
             "excused", "warn", "Did not pass before the change either, but fails in another way", differently
         ),
-        Point("flaky", "warn", "Differs from run to run", _items(proof.flaky)),
-        Point("altered", "quiet", "Existing tests, or what they rest on, were edited", changed),
+        Point("flaky", "warn", "Passes in some runs, and fails in others", _items(proof.flaky)),
+        Point("edited", "quiet", "The change edits existing tests, or their fixtures or settings", changed),
         Point("retired", "warn", "These tests are gone, or no longer have to pass", _items(proof.retired)),
         Point("skipped", "quiet", "Skipped", skipped),
         Point("not run", "warn", "No test runs these changed lines", _items(stretches(proof.unreached))),
         Point("untested", "warn", "No test notices when these lines are made wrong", unnoticed),
         Point(
-            "coarse",
+            "no detail",
             "quiet",
-            "Gave no results test by test, and so counts as one test",
+            "Did not report its tests one by one, so the whole command counts as one test",
             _items(proof.uncounted),
         ),
     )
     if proof.base_could_not_run:
-        yield Point("base", "warn", "The tests could not run before the change, so none of them shows a fix")
+        yield Point(
+            "before", "warn", "The tests could not run before the change, so none of them shows a fix"
+        )
     yield from (point for point in every if point.items)
     if proof.mutants_run or proof.mutants_left_out:
         noticed, tried = proof.mutants_run - len(proof.untested), words.count(proof.mutants_run, "line")
         text = f"The engine made {tried} wrong on purpose, and the tests noticed {noticed:,}"
         if proof.mutants_left_out:
-            text += f"; {proof.mutants_left_out:,} more did not build, or did not fit the time"
+            text += f"; {proof.mutants_left_out:,} more did not build, or were left out for lack of time"
         yield Point(
             "mutants",
             "quiet",

@@ -9,7 +9,7 @@ _OUTCOMES = {
     "mended": "Mended",
     "still_there": "Still there",
     "intended": "Now taken to be intended",
-    "not_confirmed": "Its command still fails, but no longer confirms it",
+    "not_confirmed": "No longer confirmed, although its command still fails",
 }
 
 
@@ -29,5 +29,8 @@ def sentences(review: Review) -> list[str]:
         told.append(f"Review {reuse.run_id} found these. The model has read the whole change again.")
     if reuse.rulings:
         changes = words.count(reuse.rulings, "behaviour change")
-        told.append(f"Review {reuse.run_id} found {changes} to be asked for, and that still counts.")
+        told.append(
+            f"Review {reuse.run_id} found that the requirements ask for {changes}, and that was not checked "
+            "again."
+        )
     return told

@@ -34,8 +34,8 @@ OUTDATED = "Dismissals that no longer hide anything"
 
 _REQUIREMENTS_HEADINGS = {
     "user": "What was asked for",
-    "commits": "What was asked for, by the commit messages",
-    "default": "Nothing said what the change is for (--require does), so it was held to this",
+    "commits": "What was asked for, according to the commit messages",
+    "default": "No commit message or --require said what the change is for, so it was checked against this",
 }
 _TOLD_AS_PROBLEMS = ("broken",)
 """The labels of the proof's points that a review tells in sections of their own."""
@@ -123,8 +123,8 @@ def problems(review: Review) -> list[Section]:
 
 def lesser_findings(review: Review) -> list[Section]:
     every = (
-        Section("minor", "Minor faults, which fail nothing", review.minor, True),
-        Section("preexisting", "Already so before the change", review.preexisting, True),
+        Section("minor", "Minor faults, which do not fail the review", review.minor, True),
+        Section("preexisting", "Faults that the old code has too", review.preexisting, True),
         Section("unconfirmed", "Suspected, but not confirmed", review.unconfirmed, False),
         Section("dismissed", "Dismissed", review.dismissed, False),
     )
@@ -140,7 +140,7 @@ def lesser_findings_summary(review: Review) -> str:
         "unconfirmed suspicion": len(review.unconfirmed),
     }
     told = [words.count(number, noun) for noun, number in counts.items() if number]
-    return f"Also shown below, and failing nothing: {', '.join(told)}." if told else ""
+    return f"These are also shown below, and do not fail the review: {', '.join(told)}." if told else ""
 
 
 def causes(run: Run, review: Review) -> list[tuple[str, str]]:

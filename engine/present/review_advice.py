@@ -17,7 +17,9 @@ def after_review(run: Run) -> list[NextStep]:
     if review.verdict == "inconclusive":
         flags = [word for added in dict.fromkeys(each.flags for each in review.causes) for word in added]
         enough = all(each.flags for each in review.causes)
-        purpose = "review again, with what the tests lacked" if enough else "review again, once that is set"
+        purpose = (
+            "review again, with what the tests lacked" if enough else "review again, after the remedy above"
+        )
         return [NextStep(review_command(run, flags, typed_in=Path.cwd()), purpose), report]
     again = NextStep(review_command(run, typed_in=Path.cwd()), "review again, once you have mended it")
     if not can_be_mended(run):

@@ -1,4 +1,4 @@
-"""All that is known of one run, gathered only when a view asks for it."""
+"""Everything that the terminal, the reports and the pages show of one run. Each part is read on demand."""
 
 import time
 from collections import Counter
@@ -63,7 +63,10 @@ class RunInfo:
 
     @property
     def seconds(self) -> float:
-        """On the clock, less the time that the run waited for its user. It stands with no worker."""
+        """The time on the clock, less the time spent waiting for the user.
+
+        It stops while there is no worker.
+        """
         moving = self.run.live and not self.no_worker_message
         ends = [entry.at for entry in self.entries[1:]] + [time.time()] * moving
         return sum(
@@ -74,16 +77,19 @@ class RunInfo:
 
     @cached_property
     def no_worker_message(self) -> str | None:
-        """Why a live run is not moving."""
+        """If an unfinished run has no worker, a message that says how to get one."""
         if not self.run.live or self.client.store.served(self.run.id):
             return None
         if self.has_shared_workers:
-            return "No worker serves this Redis. The run waits for `engine worker`."
-        return f"The run has no workers left. `engine resume {self.run.id}` brings new ones."
+            return (
+                "No worker is connected to this Redis. The run waits until you start one with `engine "
+                "worker`."
+            )
+        return f"The run has no workers left. `engine resume {self.run.id}` starts new ones."
 
     @property
     def has_shared_workers(self) -> bool:
-        """Whether the workers are those of `engine worker`, which a resume cannot bring."""
+        """Whether the workers come from `engine worker`, so that `engine resume` cannot start them."""
         return bool(self.client.settings.redis_url)
 
     @property
@@ -124,7 +130,7 @@ class RunInfo:
 
     @property
     def open_issues(self) -> list[Finding]:
-        """Without a detector's word that another open issue's reproduction still fails."""
+        """The open issues, except one that only says that another's reproduction still fails."""
         findings = [issue.finding for issue in self.run.issues]
         reproductions = {finding.evidence.command for finding in findings if finding.action is Action.REPAIR}
         return [f for f in findings if f.basis != "detector" or f.evidence.command not in reproductions]
@@ -145,7 +151,7 @@ class RunInfo:
 
     @cached_property
     def shown_entries(self) -> list["LogEntry"]:
-        """The log. A gate that let the run pass only after a dismissal says so, and not that all was well."""
+        """The log as it is shown. A probe that passed only because of a dismissal says so."""
         shown, set_aside = [], ""
         for entry in self.entries:
             match entry.event:
@@ -178,13 +184,13 @@ class RunInfo:
 
     @cached_property
     def dismissed(self) -> dict[str, Finding]:
-        """By id."""
+        """The findings that the user has dismissed, by id."""
         claims = (finding for finding in self.run.findings if finding.mark != "pass")
         return {finding.id: finding for finding in claims if self.run.is_dismissed(finding)}
 
     @property
     def issues(self) -> list[Finding]:
-        """Open or closed."""
+        """All confirmed issues, whether they are open or closed."""
         return [finding for finding in self.run.findings if finding.status is Status.ISSUE]
 
     def outcome_of(self, issue: Finding) -> str:
@@ -200,7 +206,7 @@ class RunInfo:
 
     @cached_property
     def diff(self) -> list[FileDiff] | None:
-        """None if the files are out of reach."""
+        """The run's changes, or None if this machine does not have the repository as it was submitted."""
         if self.run.snapshot == BASE:
             return []
         return self._from_files(lambda workspace: workspace.file_diffs(BASE, self.run.snapshot))
@@ -232,7 +238,7 @@ class RunInfo:
         if not (reused := self.run.reused).test_runs:
             return ""
         runs, seconds = words.count(reused.test_runs, "earlier test run"), words.duration(reused.seconds)
-        return f"Reused {runs}, worth {seconds} (--fresh reuses none)"
+        return f"Reused {runs}, which had taken {seconds} (--fresh reuses none)"
 
     def excerpt(self, finding: Finding) -> Excerpt | None:
         """The finding's quote among the lines around it, as they stood when the probe looked."""
@@ -247,7 +253,7 @@ class RunInfo:
         lines = tuple(SourceLine(None, line, True) for line in quote.strip("\n").split("\n"))
         if is_file and self.run.base and not self._has_files:
             return Excerpt(path, lines, NO_FILES)
-        return Excerpt(names.get(path, path), lines, "" if text is None else "It does not hold the quote.")
+        return Excerpt(names.get(path, path), lines, "" if text is None else "The quote is not there.")
 
     def _ledger(self, finding: Finding) -> Ledger:
         return next(ledger for ledger in self.run.ledgers if finding in ledger.findings)

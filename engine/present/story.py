@@ -19,7 +19,7 @@ from engine.present.text import Row, one_line
 
 
 def progress(event: e.Event) -> Iterator[Row]:
-    """What someone who follows the run wants to hear. Most events are nothing of the kind."""
+    """The rows to print for someone who follows the run. Most events have none."""
     match event:
         case e.Submitted(reviewed=Reviewed() as reviewed):
             yield Row("run", f"{event.run_id}: {one_line(review.title(reviewed))}", ink="strong")

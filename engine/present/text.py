@@ -23,9 +23,9 @@ class Row(NamedTuple):
     label: str | None
     text: str
     tone: Tone = "quiet"
-    """The label's."""
+    """The colour of the label."""
     ink: Tone = "plain"
-    """The text's."""
+    """The colour of the text."""
     verbatim: bool = False
     """Code, output or a command to copy, which must not be wrapped."""
     indent: int = 0

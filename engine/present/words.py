@@ -63,7 +63,7 @@ def outcome(result: CommandResult) -> str:
 
 
 def checked(check: Check) -> str:
-    return "passed, but for excused tests" if check.excused else outcome(check.result)
+    return "passed, apart from tests that may fail" if check.excused else outcome(check.result)
 
 
 def output(result: CommandResult, room: int | None = None) -> str:

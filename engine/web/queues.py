@@ -50,7 +50,7 @@ def install(app: Flask, client: Client) -> None:
 
     @app.get("/runs/<name>/job")
     def job_of_run(name: str) -> ResponseReturnValue:
-        """Each submission has its own queue, with a name that tells nothing, so the run shows the way."""
+        """Leads to a run's job, which is hard to find otherwise, since the queues have meaningless names."""
         key = keys.run(client.store.resolve(name))
         held_or_waiting: Any = client.store.redis.hmget(key, "lease_job", "job")
         if not (job := next(filter(None, held_or_waiting), None)):

@@ -33,7 +33,7 @@ _NEWEST_RUNS_WATCHED = 20
 
 def install(app: Flask, client: Client) -> None:
     def followed(name: str, template: str | None = None) -> ResponseReturnValue:
-        """A page that follows a run sends the version that it has, and mostly hears of nothing new."""
+        """Renders a run's page. An open page sends its version, and gets 204 if nothing has changed."""
         run_id = client.store.resolve(name)
         seen, _, tick = request.args.get("version", "").partition("-")
         now, around = f"{time.time() // _REFRESH_SECONDS:.0f}", _surroundings(client)
@@ -48,7 +48,8 @@ def install(app: Flask, client: Client) -> None:
     def steer(name: str, act: Callable[[str], object]) -> ResponseReturnValue:
         run = client.load(name)
         page = f"/runs/{run.id}"
-        # A live run moves all the time, and a word to it holds for as long as it is live.
+        # A live run changes all the time, so a form that was shown for one is valid as long as the run is
+        # live.
         still_true = (None, str(run.seq), "live" if run.live else None)
         try:
             if request.form.get("seen") not in still_true:

@@ -192,7 +192,7 @@ def test_a_requirement_is_read_in_any_locale(probe, tmp_path):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, text=True)
     assert done.returncode == 0
-    assert "gives the hook no pass" in done.stderr
+    assert "will still deny writes" in done.stderr
 
 
 def test_the_command_calls_the_model_starts_no_server_and_shows_the_critic_no_old_ledger(probe, project):

@@ -68,7 +68,7 @@ def test_a_piped_report_starts_a_run_from_any_folder_and_the_guess_is_told(user,
     assert (task.repo, task.requirements) == (str(repo), (REPORT.strip(), "Keep the name."))
     assert user.type("list").stdout.endswith("  The total skips a price.\n")
     assert user.type("report", "last").stdout.startswith("# The total skips a price.\n")
-    assert "at its next step" in user.type("answer", "last", "Be brief.", "--detach").stderr
+    assert "After its current step" in user.type("answer", "last", "Be brief.", "--detach").stderr
 
 
 def test_what_the_defaults_gave_is_told_and_a_flag_overrides_it(user, repo):

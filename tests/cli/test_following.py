@@ -136,7 +136,7 @@ def test_a_run_on_a_shared_redis_says_that_it_waits_for_a_worker(tmp_path):
     with Client() as owner:
         url = f"unix://{owner.store.redis.connection_pool.connection_kwargs['path']}"
         with terminal(*submission(tmp_path, MENDING), ENGINE_REDIS_URL=url) as screen:
-            screen.wait_for("The run waits for `engine worker`.")
+            screen.wait_for("until you start one with `engine worker`.")
             owner.cancel("last")
             screen.wait_for("is cancelled.")
             assert screen.process.wait(30) == 1

@@ -104,7 +104,7 @@ def test_a_page_hears_of_nothing_until_its_run_moves(tmp_path, shared_workers):
     assert browser.get(f"/runs/last?version={version}").status_code == 204
     assert browser.post("/runs/last/answer", data={"text": "No.\r\nNever."}, headers=OURS).status_code == 303
     assert scene.run.requirements[-1].text == "No.\nNever."
-    assert "The run waits for <code>engine worker</code>" in browser.get(f"/runs/last?version={version}").text
+    assert "start one with <code>engine worker</code>" in browser.get(f"/runs/last?version={version}").text
     assert "secret" not in browser.get("/rq/").text
 
 

@@ -32,7 +32,7 @@ return [...document.querySelectorAll('html, table, pre, button, input')]
 
 def test_a_run_s_page_shows_its_path_evidence_diff_checks_and_cost(site, tab, rolled_back):
     site.open(rolled_back)
-    for kind, state in (("now", "DONE"), ("taken", "UNIT_DECOMPOSITION"), ("idle", "FAILED")):
+    for kind, state in (("now", "DONE"), ("taken", "UNIT_DECOMPOSITION"), ("untaken", "FAILED")):
         tab.find(f".state.{kind}[data-state={state}]")
     tab.find("#probes .quoted", "return [text for text, archived in rows")
     tab.find("#changes .added", "ALTER TABLE")
@@ -209,7 +209,7 @@ def test_a_done_run_has_a_short_title_and_its_proof_on_the_first_screen(site, ta
     assert tab.script("return proof.getBoundingClientRect().bottom < innerHeight")
     tab.find("#proof a", "pages.py:3").click()
     tab.find("#changes tr:has(:target)", "return 0")
-    tab.find("#checks summary", "passed, but for excused tests")
+    tab.find("#checks summary", "passed, apart from tests that may fail")
 
 
 def test_the_html_report_holds_no_path_of_this_machine(tab, proved, tmp_path):

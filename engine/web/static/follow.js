@@ -105,7 +105,7 @@ async function refresh() {
   const { page, trouble } = await ask(url);
   if (asked !== turn) return;
   if (page) show(page);
-  notify("offline", ...(trouble ? ["This page is not following. ", ...trouble] : []));
+  notify("offline", ...(trouble ? ["This page is no longer being updated. ", ...trouble] : []));
 }
 
 async function follow() {

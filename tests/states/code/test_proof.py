@@ -95,7 +95,7 @@ def test_an_unrelated_red_test_is_named_and_costs_no_attempt(tmp_path, excuse):
 def test_the_planner_alone_excuses_nothing(tmp_path):
     files, draft = {TESTS: suite(GREEN, OTHER)}, {"unrelated_failures": [TESTS]}
     run = initials(tmp_path, FIX, APPEND, files=files, draft=draft).go()
-    assert "test_other failed on the base, and still fails" in run.reason
+    assert "test_other failed before the change, and still fails" in run.reason
 
 
 @pytest.mark.parametrize("first_failure", [0, 1], ids=["on the base", "on the change"])
