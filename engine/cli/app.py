@@ -11,7 +11,7 @@ from engine.cli.output import flushing_output
 app = typer.Typer(
     cls=PlainHelp, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-for module in (run, review, configure, dismiss, read, memory, steer, gate, operate):
+for module in (review, configure, dismiss, run, read, memory, steer, gate, operate):
     app.add_typer(module.commands)
 
 
