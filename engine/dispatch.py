@@ -68,8 +68,9 @@ class Dispatcher(StoredRuns):
                 last_served = time.monotonic()
             elif time.monotonic() - last_served > _UNSERVED_SECONDS:
                 raise EngineError(
-                    f"Run {run_id} has no workers left. {pools.last_words(self.settings, self._log_start)}\n"
-                    f"`engine resume {run_id}` brings new ones."
+                    f"Run {run_id} has no workers left. "
+                    f"{pools.last_words(self.settings, self._log_start)}\n`engine resume {run_id}` starts "
+                    "new ones."
                 )
             if not entries:
                 yield None, run

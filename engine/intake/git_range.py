@@ -90,8 +90,8 @@ def with_change(
     task, reviewed = event.task, reviewed.but(verify_guessed="verify" in event.guesses.keys)
     if not task.verify and event.options.no_model:
         raise InputError(
-            f"No test command was found on {between.base}, and without a model only tests can tell. "
-            "Name one with --verify."
+            f"No test command was found on {between.base}, and a review without a model needs one. Name one "
+            "with --verify."
         )
     return event.but(
         task=task.but(goal=task.goal or _goal(task, reviewed)),

@@ -90,7 +90,9 @@ def _list_for_folder(folder: str, home: Path) -> Path:
 
 def _list_for_review(run: Run, home: Path) -> Path:
     if not (isinstance(run, ReviewRun) and run.base):
-        raise InputError(f"Run {run.id} is no review. For a blocked run: engine resume {run.id} --dismiss ID")
+        raise InputError(
+            f"Run {run.id} is not a review. For a blocked run: engine resume {run.id} --dismiss ID"
+        )
     return _list_for_folder(run.base.path, home)
 
 

@@ -28,7 +28,7 @@ def can_be_mended(run: Run) -> bool:
 
 def to_be_mended(run: Run) -> ReviewRun:
     if not (isinstance(run, ReviewRun) and can_be_mended(run)):
-        raise InputError(f"Run {run.id} is no finished review with an open finding, so it needs no fix.")
+        raise InputError(f"Run {run.id} is not a finished review with an open finding, so it needs no fix.")
     return run
 
 

@@ -155,9 +155,9 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
     if run.status != "done":
         yield "The review has not finished, so there may be more."
     elif not shown:
-        yield "No model read the change. Whether it does what was asked is known only as far as tests show."
+        yield "No model read the change. Only the tests show whether it does what was asked."
     elif unseen := [each.id for each in run.requirements if each.id not in shown]:
-        yield f"The change was not read against {', '.join(unseen)}."
+        yield f"No model checked the change against {', '.join(unseen)}."
     if not run.task.verify:
         yield "No tests were run, because no test command was found. Name one with --verify."
     if unread := dict.fromkeys(path for ledger in run.ledgers for path in ledger.not_read):
@@ -182,7 +182,7 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
             "a new failure would go unnoticed."
         )
     if not proof.mutants_run:
-        yield "Whether the tests would notice a mistake in the changed lines was not tried."
+        yield "The engine did not check whether the tests would notice a mistake in the changed lines."
 
 
 def _listed(names: Iterable[str], most: int = 20) -> str:

@@ -120,7 +120,7 @@ class Store:
         if name == "last":
             if newest := self._newest(1):
                 return newest[0]
-            raise InputError("There are no runs yet. Start one with `engine submit`.")
+            raise InputError("There are no runs yet. Start one with `engine review` or `engine run`.")
         matches: list[str] = []
         if RUN_ID.fullmatch(name):
             if self.link.call(lambda: self.redis.exists(keys.run(name))):
