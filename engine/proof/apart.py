@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 from engine.core.code.comparison import NeverRan, Results, having
 from engine.core.code.results import Test
+from engine.core.proof.reach import Place
 from engine.core.snapshot import SnapshotId
 from engine.proof.change import Change
-from engine.proof.suite import Suite
+from engine.proof.suite import Suite, is_among
 
 _SPLITS = 6
 """How often the tests that fail on the old code are halved, to find one that breaks the others."""
@@ -23,12 +24,31 @@ def outcomes_of(
     return outcomes
 
 
-def confirmed(suite: Suite, change: Change, on_old_code: dict[str, Test], was_green: set[str]) -> set[str]:
+def confirmed(
+    suite: Suite,
+    change: Change,
+    on_old_code: dict[str, Test],
+    on_change: Sequence[Results],
+    was_green: set[str],
+) -> set[str]:
     """Those that fail on the old code and pass on the new, also without the rest of the suite."""
     failing = {name: test for name, test in on_old_code.items() if test.outcome == "failed"}
+    touched = {name for each in on_change for name in each.tests if is_among(change.touched_tests, name)}
+
+    def alone(tests: set[str]) -> tuple[Collection[str], Sequence[Place]]:
+        """What to run and to watch. The first round of mutants needs a run of the touched tests as well."""
+        return (change.touched_tests, change.watched) if tests == touched else (tests, ())
+
     if tests := failing.keys() - set(suite.commands):
-        suite.soon_on(change.head, tests)
-    return _passing_apart(suite, change, _failing_apart(suite, change.with_old_code(), failing, was_green))
+        only, watch = alone(tests)
+        suite.soon_on(change.head, only, watch=watch)
+    still_failing = _failing_apart(suite, change.with_old_code(), failing, was_green)
+    commands = still_failing & set(suite.commands)
+    if still_failing == commands:
+        return commands
+    only, watch = alone(still_failing - commands)
+    run = suite.on(change.head, "witnesses alone", only, watch=watch)
+    return commands | (still_failing & having("passed", run))
 
 
 def _failing_apart(
@@ -66,12 +86,3 @@ def _is_seen_to_fail(results: Results, name: str) -> bool:
     if isinstance(test, NeverRan):
         return not (results.counted and any(each.loads for each in results.tests.values()))
     return bool(test and test.outcome == "failed")
-
-
-def _passing_apart(suite: Suite, change: Change, tests: set[str]) -> set[str]:
-    """Those that pass on the new code without the rest of the suite."""
-    commands = tests & set(suite.commands)
-    if tests == commands:
-        return tests
-    run = suite.on(change.head, "witnesses alone", tests - commands)
-    return commands | (tests & having("passed", run))

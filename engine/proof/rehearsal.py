@@ -27,7 +27,7 @@ def rehearse(tools: Context, change: Change, on_base: Sequence[Results] | None) 
     outcomes = outcomes_of(on_old_code, on_change, having("passed", on_change))
     if on_base is None and change.rewritten_tests:
         on_base = suite.on(BASE, "baseline", change.rewritten_tests)
-    witnesses = confirmed(suite, change, outcomes, having("passed", on_base or ()))
+    witnesses = confirmed(suite, change, outcomes, on_change, having("passed", on_base or ()))
     if witnesses and not (on_base or having("passed", on_old_code)):
         _try_the_base(suite, change)
     if (budget := tools.run.task.budget.mutant_seconds) != 0:

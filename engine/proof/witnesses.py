@@ -29,7 +29,7 @@ def showing(trial: Trial) -> Showing:
     fresh = _fresh(trial, passing, was_green)
     on_old_code = _on_old_code(trial, before, fresh)
     outcomes = outcomes_of(on_old_code, seen.results, fresh)
-    sure = confirmed(suite, trial.change, outcomes, was_green)
+    sure = confirmed(suite, trial.change, outcomes, seen.results, was_green)
     candidates = {
         name: Candidate(name, outcomes[name].message, is_command=name in suite.commands) for name in sure
     }
