@@ -141,9 +141,9 @@ def told(result: CommandResult, tokens: int, where: str = "") -> str:
 
 def programs(tools: Tools) -> str:
     """What a command can call, so that no role has to guess the interpreter."""
-    if (found := tools.reproduce("programs", BASE, _WHICH)).passed:
-        return ", ".join(found.output.split())
-    return ""
+    # A rerun is not looked for among the results of earlier runs, which would take longer than the command.
+    (found,) = tools.test("programs", BASE, [_WHICH], rerun=1, access=False)
+    return ", ".join(found.result.output.split()) if found.result.passed else ""
 
 
 LOOKING: dict[type, Tool] = {Look: observe}

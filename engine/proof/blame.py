@@ -47,6 +47,8 @@ def by_undoing(
     experiments: Experiments, snapshot: SnapshotId, reach: ReachMap, failing: Collection[str]
 ) -> dict[str, Suspect]:
     """For tests that pass on the base: the hunk whose undoing makes each pass again on `snapshot`."""
+    if not failing:
+        return {}
     change, left = experiments.change, set(failing)
     found: dict[str, Suspect] = {}
     every = sorted(_hunks(change), key=lambda hunk: -len(_tests_running(hunk, reach) & left))

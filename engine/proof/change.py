@@ -24,6 +24,7 @@ from engine.workspace import Workspace
 _PROGRAM = re.compile(
     r"\.(py[ix]?|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|swift|c|cc|cpp|h|hpp|exs?|lua|pl|sh|vue|svelte)$"
 )
+_ONLY_TYPES = re.compile(r"\.pyi$|[.-]d\.[cm]?ts$")
 _EXPECTED_OUTPUT = re.compile(
     r"(?i)(^|/)[._]*(fixtures?|snapshots?|snaps?|goldens?|expected|baselines?|cassettes)_*/"
     r"|\.(snap|golden|expected|approved)(\.\w+)?$"
@@ -187,8 +188,8 @@ class Change:
         return (ChangedPlace(place, "new code" if before is None else "old code") for place in lines)
 
     def _has_lines_to_run(self, path: str) -> bool:
-        """Prose, manifests and the settings of other tools are left out: no test is expected to run them."""
-        if self.workspace.is_generated(path):
+        """No test is expected to run prose, declarations of types, manifests or other tools' settings."""
+        if self.workspace.is_generated(path) or _ONLY_TYPES.search(path):
             return False
         for_other_tools = path.startswith(".") or posixpath.basename(path).startswith(".")
         for_other_tools |= path == DEFAULTS_FILE

@@ -23,7 +23,7 @@ def of_commands(
         if then.result.passed and not now.result.passed and (then.counted or now.result.stopped_at)
         if not (now.counted and having("failed", [now]))
     ]
-    first_line = blame.first_changed_line(experiments.change)
+    first_line = blame.first_changed_line(experiments.change) if broken else None
     guesses = {each.command: Suspect(first_line, confirmed=False) for each in broken} if first_line else {}
     ending = [each.command for each in broken if not each.timed_out]
     return guesses | blame.by_undoing(experiments, experiments.change.head, reach, ending)
@@ -37,8 +37,9 @@ def by_reach(
     old_failing = ids_of(with_fate(every, Fate.HIDDEN_FAILURE, Fate.CHANGED_BEHAVIOUR))
     lost = ids_of(with_fate(every, Fate.STOPPED))
     on_load = sorted(reach.on_load, key=lambda place: (place.path, place.line))
-    fallback = next(iter(on_load), None) or blame.first_changed_line(change)
-    suspects = dict.fromkeys((*broken, *old_failing, *lost), Suspect(fallback, False)) if fallback else {}
+    failing = (*broken, *old_failing, *lost)
+    fallback = (next(iter(on_load), None) or blame.first_changed_line(change)) if failing else None
+    suspects = dict.fromkeys(failing, Suspect(fallback, False)) if fallback else {}
     for history in with_fate(every, Fate.NEW_AND_FAILS):
         if place := _where_it_is_written(change, history):
             suspects[history.test.id] = Suspect(place, confirmed=False)

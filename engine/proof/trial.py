@@ -37,7 +37,7 @@ def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
         suite.soon_on(change.with_old_code(), change.touched_tests)  # For the witnesses.
     old_files = change.own_tests("before") if baseline else change.rewritten_tests
     histories.soon_run_old_tests(
-        suite, change, old_files, all_of_them=bool(baseline) and _changes_loading(change)
+        suite, change, old_files, all_of_them=bool(baseline) and _may_hide_its_reach(change)
     )
     with tools.rehearsing(lambda ahead: rehearse(ahead, change, baseline.results if baseline else None)):
         on_change = suite.on(change.head, "verify", watch=change.watched)
@@ -80,9 +80,11 @@ def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
     return Trial(suite, change, base, seen)
 
 
-def _changes_loading(change: Change) -> bool:
-    """Whether old code changes outside any function. Then `_old_tests_run_the_change` is bound to fail."""
-    return any(not (line.function or line.is_new) for each in change.code.values() for line in each.lines)
+def _may_hide_its_reach(change: Change) -> bool:
+    """Whether old code or data changes outside any function. `_old_tests_run_the_change` then fails."""
+    lines = (line for each in change.code.values() for line in each.lines)
+    is_parsed = change.runnable.keys() == change.code.keys()
+    return not is_parsed or any(not (line.function or line.is_new) for line in lines)
 
 
 def _old_tests_run_the_change(reach: ReachMap, base: BaseResults) -> bool:

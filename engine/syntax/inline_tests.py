@@ -11,7 +11,17 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from engine.syntax.languages import PYTHON, RUST, language_of
-from engine.syntax.source import Edit, Source, apply, field_text, is_docstring, is_rust_test, preamble, span
+from engine.syntax.source import (
+    Edit,
+    Source,
+    apply,
+    field_text,
+    is_docstring,
+    is_rust_test,
+    preamble,
+    read_source,
+    span,
+)
 
 Name = tuple[str, ...]
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]|/\*[*!]|\*(?!/))|\*/$", re.MULTILINE)
@@ -36,7 +46,9 @@ def with_tests_of(path: str, product: str, tests: str) -> str:
     language = language_of(path)
     if language is not PYTHON and language is not RUST:
         return product
-    ours, theirs = _slots(Source(product, language)), _slots(Source(tests, language))
+    if language is PYTHON and ">>>" not in product and ">>>" not in tests:
+        return product
+    ours, theirs = _slots(read_source(product, language)), _slots(read_source(tests, language))
     edits = []
     for name, slot in ours.items():
         new = _text(theirs.get(name))
@@ -55,7 +67,7 @@ def tests_in(path: str, text: str) -> str:
     language = language_of(path)
     if language is not PYTHON and language is not RUST:
         return ""
-    return "".join(map(_tests, _slots(Source(text, language)).values()))
+    return "".join(map(_tests, _slots(read_source(text, language)).values()))
 
 
 def _tests(slot: _Slot | None) -> str:

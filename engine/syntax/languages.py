@@ -1,13 +1,14 @@
 """What differs between languages: tree-sitter's names for their nodes, and the code to write in them."""
 
 import re
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 REACHED = "changed code was reached"
 
 
-class Language(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Language:
     grammar: str
     inert: set[str]
     """Imports and types: code that does nothing for a test to notice."""
@@ -80,7 +81,7 @@ JAVASCRIPT = Language(
     null="undefined",
 )
 # Most mutants upset the narrowing of types, which has no bearing on what the code does.
-TYPESCRIPT = JAVASCRIPT._replace(grammar="typescript", header="// @ts-nocheck\n")
+TYPESCRIPT = replace(JAVASCRIPT, grammar="typescript", header="// @ts-nocheck\n")
 GO = Language(
     grammar="go",
     inert=_kinds("package_clause import_declaration interface_type"),
@@ -149,7 +150,7 @@ _BY_SUFFIX = {
     ".py": PYTHON,
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), JAVASCRIPT),
     **dict.fromkeys((".ts", ".mts", ".cts"), TYPESCRIPT),
-    ".tsx": TYPESCRIPT._replace(grammar="tsx"),
+    ".tsx": replace(TYPESCRIPT, grammar="tsx"),
     ".go": GO,
     ".rs": RUST,
     ".java": JAVA,

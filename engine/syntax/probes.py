@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ast_grep_py import SgNode
 
 from engine.syntax.languages import Language
-from engine.syntax.source import Source, parent
+from engine.syntax.source import Source, parent, read_source
 
 Form = Literal["top", "statement", "lone", "expression"]
 """A probe stands at the top of the file, or before a statement of a block. A lone statement, such as the
@@ -36,7 +36,7 @@ class _Site(NamedTuple):
 
 def find_probes(text: str, language: Language, slots: Mapping[int, int], loaded_slot: int) -> list[Probe]:
     """`slots` has a number for each line to watch. A file that does not parse gets no probes."""
-    source = Source(text, language)
+    source = read_source(text, language)
     first = _first_statement(source, source.root)
     if source.broken or first is None:
         return []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
@@ -113,8 +114,14 @@ def parse(path: str, text: str, like: str = "") -> Source | None:
     A script's first line may name its language. An empty text is taken for the language of the one `like` it.
     """
     language = language_of(path, text or like)
-    source = language and Source(text, language)
+    source = language and read_source(text, language)
     return source if source and not source.broken else None
+
+
+@lru_cache(maxsize=32)
+def read_source(text: str, language: Language) -> Source:
+    """One review asks many questions of the same files, and reading a large one takes a tenth of a second."""
+    return Source(text, language)
 
 
 def _is_optional(node: SgNode) -> bool:

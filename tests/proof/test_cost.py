@@ -115,3 +115,8 @@ def test_names_for_types_and_the_list_of_exports_get_no_mutants(review):
     )
     run = review({"names.py": declared + CODE}, mutants=True)
     assert [each.line for each in run.proof.untested] == [7]
+
+
+def test_declarations_of_types_are_no_lines_to_run(review):
+    run = review({"names.pyi": "LIMIT: int = 3\n", "index.d.ts": "export const limit = 3;\n"}, mutants=True)
+    assert not (run.proof.unreached or run.proof.reach_unknown or run.proof.mutants_run)
