@@ -141,6 +141,6 @@ def test_the_file_must_have_the_text_that_was_mutated(trial, shop, noticed):
 
 
 @pytest.mark.runners
-def test_a_mutant_that_hangs_does_not_hold_up_the_others(trial):
+def test_a_mutant_that_hangs_is_noticed_and_does_not_hold_up_the_others(trial):
     edits = [("unused = 0", "time.sleep(1000)", "price"), ("n + 1", "n - 1", "price")]
-    assert tried(trial, COMMANDS[1], edits) == [None, True]
+    assert tried(trial, COMMANDS[1], edits) == [True, True]

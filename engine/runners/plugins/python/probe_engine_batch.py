@@ -82,9 +82,9 @@ class _Trials:
                 return None
             if run.ending == "failed":
                 self._have_noticed.add(order[run.passed])
+            # A test that has turned out to be slow by itself now gets more time.
+            if run.ending == "failed" or self._patience == patience:
                 return {"noticed": True, "passed": run.passed}
-            if self._patience == patience:  # Otherwise the test is slow by itself, and now gets more time.
-                return None
 
     def _rank(self, test):
         """Tests of one rank keep their order, so that they still share their fixtures."""
