@@ -9,6 +9,20 @@ const { claim, gist, isWanted, isWarm, listOnly, namer, stopAtFailure, unwanted,
 const OUTCOMES = { pass: "passed", fail: "failed" };
 const messageOf = (task) => ((task.result && task.result.errors) || []).map(gist).join("\n");
 
+// Vitest 2 does not export the class. Its plugin makes an instance, whose logger at once stores it as `ctx`.
+// We stop it there, before it has done anything.
+function classMadeBy(plugin) {
+  let made;
+  function set(instance) {
+    made = instance.constructor;
+    throw new Error("This instance is not needed.");
+  }
+  Object.defineProperty(Object.prototype, "ctx", { set, configurable: true });
+  plugin().catch(() => {});
+  delete Object.prototype.ctx;
+  return made;
+}
+
 // The class is exported only from a chunk, whose name changes with each release.
 async function findVitest() {
   const dist = path.join(fs.realpathSync(process.argv[1]).replace(/(vitest\.mjs|dist\/cli\.m?js)$/, ""), "dist");
@@ -16,7 +30,10 @@ async function findVitest() {
     for (const name of fs.readdirSync(folder).filter((name) => /^(cli-api|node|index)\./.test(name))) {
       const file = path.join(folder, name);
       if (!/^(class Vitest |var Vitest = class)/m.test(fs.readFileSync(file, "utf8"))) continue;
-      return Object.values(await import(pathToFileURL(file))).find((value) => value && value.name === "Vitest");
+      const exported = Object.values(await import(pathToFileURL(file)));
+      const named = (wanted) => exported.find((value) => value && value.name === wanted);
+      const isVitest1 = path.basename(folder) === "vendor";
+      return named("Vitest") || (isVitest1 ? null : classMadeBy(named("VitestPlugin")));
     }
   }
 }
