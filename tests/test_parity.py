@@ -39,7 +39,7 @@ def test_a_project_is_measured_once(tmp_path, capsys):
         branches.git(branches.commit(clone, {"pages.py": text}), "rev-parse", "HEAD")
         for text in (branches.MENDED, branches.MENDED + "\n\nSIZE = 20\n")
     ]
-    breaks = [{"kind": "code", "path": "pages.py", "search": "//", "replacement": each} for each in "*+"]
+    breaks = [{"kind": "code", "path": "pages.py", "search": "//", "replacement": each} for each in "*%"]
     project = {"repository": "a/project", "part": "tuning", "is_application": False, "covers": ["unittest"]}
     (tmp_path / "projects.yaml").write_text(json.dumps([project | {"commits": commits, "breaks": breaks}]))
     recipe = {"install": f"echo >> {tmp_path}/installs", "test": "python3 -m unittest"}
