@@ -171,6 +171,12 @@ class Change:
                 names |= self._names_gone_with(path)
         return names
 
+    @cached_property
+    def removed_functions(self) -> set[str]:
+        """Unlike the name of a parameter or a variable, such a name is seldom in a test by chance."""
+        old_texts = (self.texts[path][0] or "" for path in filter(self.is_program, self.product))
+        return self.removed_names & {name for text in old_texts for name in re.findall(r"(\w+)\(", text)}
+
     def is_program(self, path: str) -> bool:
         before, after = self.texts[path]
         return bool(_PROGRAM.search(path)) or (after or before or "").startswith("#!")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from engine.core.code.comparison import NeverRan, Results, having
 from engine.core.code.results import MESSAGE_CHARACTERS, Test
 from engine.core.proof.observations import History
-from engine.core.proof.successors import family, successors
+from engine.core.proof.successors import as_written, family, successors
 from engine.proof import reruns
 from engine.proof.base_results import BaseResults
 from engine.proof.change import Change
@@ -96,7 +96,7 @@ def with_old_tests_run(
         seen = by_command[history.command].get(history.base.id)
         if isinstance(seen, NeverRan):
             seen = seen._replace(message=_why_it_stopped(by_command[history.command]))
-        name = _removed_name(seen, change.removed_names) if seen and seen.outcome == "failed" else None
+        name = _removed_name(change, history.base, seen) if seen and seen.outcome == "failed" else None
         return history._replace(old_on_new=seen, removed_name=name)
 
     return list(map(answered, histories)), run
@@ -122,7 +122,13 @@ def _why_it_stopped(results: Results) -> str:
     return next(not_loading, None) or results.result.output.strip()[-MESSAGE_CHARACTERS:]
 
 
-def _removed_name(failure: Test, removed: Collection[str]) -> str | None:
-    """The last one in the error, since `module 'calc' has no attribute 'half'` is about `half`."""
-    words = re.findall(r"[\w-]+", failure.message) + re.findall(r"\w+", failure.message)
-    return next((word for word in reversed(words) if word in removed), None)
+def _removed_name(change: Change, test: Test, failure: Test) -> str | None:
+    """The last one in the error, since `module 'calc' has no attribute 'half'` is about `half`.
+
+    A test that overrides a removed function fails with no word of it, so the test's own text counts too.
+    """
+    in_error = re.findall(r"[\w-]+", failure.message) + re.findall(r"\w+", failure.message)
+    if name := next((word for word in reversed(in_error) if word in change.removed_names), None):
+        return name
+    source = as_written(test.id, change.texts.get(test.file or "", ("", ""))[0] or "")
+    return next((word for word in re.findall(r"\w+", source) if word in change.removed_functions), None)

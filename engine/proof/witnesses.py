@@ -45,7 +45,7 @@ def showing(trial: Trial) -> Showing:
         reach=seen.reach,
         candidates=candidates,
         passing_on_both=on_both,
-        idle=on_old_too - was_green,
+        passing_on_old_code=on_old_too - was_green,
         base_ran=not candidates or _base_runs(trial, on_old_code, passing.keys() - fresh),
     )
 

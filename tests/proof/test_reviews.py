@@ -194,6 +194,17 @@ def test_a_function_that_is_deleted_with_its_test_is_changed_behaviour(review, i
     assert (problems(run), changed.removed_name, "test_half" in short(changed.tests)) == ([], "half", True)
 
 
+def test_a_test_that_overrides_a_deleted_function_goes_with_it_and_hides_no_other(review):
+    old = CODE.replace("word[0]", "first(word)") + "\n\ndef first(word):\n    return word[0]\n"
+    overriding = "with __import__('unittest.mock').mock.patch.dict(vars(names), first=str):\n"
+    overriding += "            assert names.initials('Ada') == 'Ada'"
+    files = {"names.py": old, TESTS: suite(case("override", overriding), GREEN, case("other", "pass"))}
+    run = review({"names.py": BROKEN, TESTS: suite(case("other", "pass"))}, files)
+    (changed,) = run.proof.changed_behaviour
+    assert (changed.removed_name, short(changed.tests)) == ("first", ["test_override"])
+    assert [problem[:2] for problem in problems(run)] == [("hidden_failure", ["test_upper"])]
+
+
 def test_tests_that_are_renamed_and_edited_for_a_new_behaviour_are_one_entry_with_the_old_error(review):
     def tests(name, want):
         return suite(

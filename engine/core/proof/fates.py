@@ -10,7 +10,7 @@ from engine.core.proof.observations import History
 
 class Fate(Enum):
     PASSES = auto()
-    IDLE = auto()
+    SAYS_NOTHING = auto()
     """It runs on neither side, or is new and skipped."""
     FLAKY = auto()
     """It varies on the base too, so it says nothing about the change."""
@@ -63,7 +63,7 @@ def fate_of(history: History) -> Fate:
             return Fate.STOPPED
         case "passed" | "failed", _, _:
             return Fate.DROPPED
-    return Fate.IDLE
+    return Fate.SAYS_NOTHING
 
 
 def with_fate(histories: Iterable[History], *fates: Fate) -> list[History]:

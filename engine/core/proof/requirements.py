@@ -37,7 +37,7 @@ class Showing(NamedTuple):
     reach: ReachMap
     candidates: Mapping[str, Candidate]
     passing_on_both: Set[str] = frozenset()
-    idle: Set[str] = frozenset()
+    passing_on_old_code: Set[str] = frozenset()
     """The new tests that pass on the old code too."""
     base_ran: bool = True
 
@@ -125,7 +125,7 @@ def _lack(demand: Demand, offered: Set[str], shown: Showing) -> tuple[Lack, Set[
         return "runs_no_change", offered
     if shown.witnesses:
         return "not_named", set(shown.witnesses)
-    return "no_witness", shown.idle
+    return "no_witness", shown.passing_on_old_code
 
 
 def _keep(demand: Demand, shown: Showing, rulings: Rulings) -> RequirementProof | Question:

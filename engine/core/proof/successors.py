@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from difflib import SequenceMatcher, get_close_matches
+from itertools import takewhile
 
 from engine.core.code.results import Test
 
@@ -61,6 +62,17 @@ def successors(gone: Collection[Test], new: Collection[Test], texts: Texts) -> d
         if alike:
             found[old.id] = free.pop(rows[alike[0]].id)
     return found
+
+
+def as_written(test: str, text: str) -> str:
+    """The test's own lines in the text of its file: the one with its name, and those indented below it."""
+    name, lines = own_name(test).partition("[")[0], text.split("\n")
+    start = next((index for index, line in enumerate(lines) if _holds(line, name)), None)
+    if start is None:
+        return ""
+    margin = len(lines[start]) - len(lines[start].lstrip())
+    body = takewhile(lambda line: not line[: margin + 1].strip(), lines[start + 1 :])
+    return "\n".join([lines[start], *body])
 
 
 def _rewrites(before: str | None, after: str | None) -> Iterator[tuple[str, str]]:
