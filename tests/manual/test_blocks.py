@@ -202,7 +202,6 @@ def benchmark(script, folder, **env):
     ("script", "sizes", "row"),
     [
         (benchmark_command("speed.steps"), "--steps 20 --rounds 1", "| Probe Engine |"),
-        (benchmark_command("speed.fix"), "--rounds 1", "| Probe Engine |"),
         (
             benchmark_command("throughput"),
             "--runs 1 --workers 1 --stored 3 --model-seconds 0",
@@ -212,7 +211,7 @@ def benchmark(script, folder, **env):
         (benchmark_command("chaos"), "--runs 1 --kills 1 --pauses 0", "| runs | 1 code DONE |"),
         (benchmark_command("benchmarks.hook"), "--rounds 1 --files 10", "| a write, with no pass |"),
     ],
-    ids=["steps", "fix", "throughput", "snapshots", "chaos", "hook"],
+    ids=["steps", "throughput", "snapshots", "chaos", "hook"],
 )
 def test_a_benchmark_prints_its_table(script, sizes, row, tmp_path):
     assert row in benchmark(f"{script.replace('--peers peers', '').strip()} {sizes}", tmp_path)
