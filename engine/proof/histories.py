@@ -127,7 +127,7 @@ def _removed_name(change: Change, test: Test, failure: Test) -> str | None:
 
     A test that overrides a removed function fails with no word of it, so the test's own text counts too.
     """
-    in_error = re.findall(r"[\w-]+", failure.message) + re.findall(r"\w+", failure.message)
+    in_error: list[str] = re.findall(r"[\w-]+", failure.message) + re.findall(r"\w+", failure.message)
     if name := next((word for word in reversed(in_error) if word in change.removed_names), None):
         return name
     source = as_written(test.id, change.texts.get(test.file or "", ("", ""))[0] or "")
