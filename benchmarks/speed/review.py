@@ -115,6 +115,7 @@ def one_round(project: Project, mutant_seconds: int) -> tuple[dict[str, float], 
         seconds["A code run of one unit"], _ = project.code_run()
     except SystemExit as failure:  # The scripted replies do not suit every commit.
         print(failure, file=sys.stderr)
+    seconds[PLAIN] = (seconds[PLAIN] + project.plainly()) / 2  # A machine's speed drifts.
     return seconds, view["proof"]
 
 
