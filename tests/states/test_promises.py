@@ -133,7 +133,7 @@ class Project:
         self.workspace.text = cache(self.workspace.text)
         test = cache(self.workspace.test)
         # A whole run answers any request here, since the checks report no tests.
-        self.workspace.test = lambda snapshot, commands, request, tally, **how: test(
+        self.workspace.test = lambda snapshot, commands, request, attending, **how: test(
             snapshot, tuple(commands), **how
         )
         self.passes = cache(self._passes)

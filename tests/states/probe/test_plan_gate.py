@@ -86,7 +86,7 @@ def test_an_empty_all_is_well_ledger_is_never_a_pass(calc, reply):
     bench = calc(critic=[reply] * 3)
     run = bench.go()
     assert (run.status, run.ledgers, run.passed_version) == ("blocked", (), None)
-    assert "critic gave no usable reply" in run.reason
+    assert "critic model gave no usable reply" in run.reason
     assert bench.resume().status == "done"
 
 
