@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.core.proof.progress import SuiteProgress
+from engine.files.entries import scan
 from engine.runners.reading import LINE_BYTES, Project
 
 MOST_FAILING = 5
@@ -27,7 +28,7 @@ class Tally:
     def read(self, purpose: str) -> SuiteProgress:
         if self._source:
             folder, project = self._source
-            for path in folder.glob("*.*"):
+            for path in (Path(entry) for entry in scan(folder) if "." in entry.name):
                 with suppress(OSError):  # The call may have ended meanwhile.
                     self._read_on(path, project)
         done, failing = len(self._done), tuple(self._failing)[:MOST_FAILING]
