@@ -9,7 +9,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -91,13 +91,20 @@ class Builder:
                 return failure
         return self._for_commands(setup, (made,))
 
-    def of_change(self, snapshot: Snapshot, setup: Path | None) -> Layers | Failure:
-        """The base has been built."""
+    def of_change(self, snapshot: Snapshot, setup: Path | None, *, from_scratch: bool) -> Layers | Failure:
+        """The base has been built.
+
+        A build that goes on from another keeps whatever output the edit no longer makes. So only one
+        `from_scratch` is sure to be what a fresh checkout gets.
+        """
         made = self.folder / digest(snapshot.id)
+        earlier = None if from_scratch or made.exists() else self._to_go_on_from(snapshot)
+        if earlier:
+            made = self.folder / digest(snapshot.id, "goes on")
         with _locked(made):
             known = _read_record(made)
             if not known or not all((self.folder / name).exists() for name in known.builds):
-                known = self._build_change(snapshot, setup, made)
+                known = self._build_change(snapshot, setup, made, earlier)
         if known.failure:
             return Failure(*known.failure)
         builds = tuple(self.folder / name for name in known.builds)
@@ -139,10 +146,12 @@ class Builder:
     def _inputs(self) -> list[str]:
         return list(json.loads((self.folder / BASE / "inputs.json").read_bytes()))
 
-    def _build_change(self, snapshot: Snapshot, setup: Path | None, made: Path) -> "_Record":
+    def _build_change(
+        self, snapshot: Snapshot, setup: Path | None, made: Path, earlier: "_Record | None"
+    ) -> "_Record":
         remove(made)
         draft, layers = _draft_of(made), self._for_building(setup, self._inputs())
-        if earlier := self._to_go_on_from(snapshot):
+        if earlier:
             layers = replace(layers, earlier_build=self.folder / earlier.builds[0])
             # Some tools compare dates by the second, and would take the edit for as old as their output.
             time.sleep(min(max(int(earlier.ended) + 1.02 - time.time(), 0), 1.02))
@@ -160,10 +169,7 @@ class Builder:
         return record
 
     def _to_go_on_from(self, snapshot: Snapshot) -> "_Record | None":
-        """The nearest build from scratch of which this snapshot is a further edit, as a mutant is.
-
-        It is never that of the base, so that the first build of a change is what a fresh checkout gets.
-        """
+        """The nearest build from scratch, other than the base's, of which this snapshot is a further edit."""
         records = filter(None, (_read_record(Path(entry)) for entry in scan(self.folder)))
         usable = []
         for record in records:
@@ -182,8 +188,25 @@ class Builder:
         with suppress(FileNotFoundError):  # Another call is at it too.
             builds = [entry for entry in scan(self.folder) if entry.name != BASE and "." not in entry.name]
             for entry in sorted(builds, key=lambda entry: entry.stat().st_mtime_ns)[:-KEPT_BUILDS]:
-                # Renamed first, so that a kill cannot leave half a build under a good name.
-                remove(Path(entry).rename(f"{entry.path}.removed"))
+                with suppress(BlockingIOError), _holding(Path(entry), fcntl.LOCK_EX | fcntl.LOCK_NB):
+                    # Renamed first, so that a kill cannot leave half a build under a good name.
+                    remove(Path(entry).rename(f"{entry.path}.removed"))
+
+
+@contextmanager
+def in_use(layers: Layers) -> Iterator[None]:
+    """Keeps the builds from being pruned, while the builds of other calls come and go."""
+    with ExitStack() as held:
+        for build in layers.builds:
+            held.enter_context(_holding(build, fcntl.LOCK_SH))
+        yield
+
+
+@contextmanager
+def _holding(build: Path, how: int) -> Iterator[None]:
+    with build.with_suffix(".in-use").open("w") as lock:
+        fcntl.flock(lock, how)
+        yield
 
 
 class _Record(NamedTuple):

@@ -4,6 +4,7 @@ import errno
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -19,7 +20,7 @@ from engine.core.snapshot import BASE, CommandResult
 from engine.core.task import Access
 from engine.errors import EngineError, Halt
 from engine.execution.attending import UNATTENDED, Attending
-from engine.execution.building import Attempt, Builder, Failure, Layers
+from engine.execution.building import Attempt, Builder, Failure, Layers, in_use
 from engine.execution.caller import Caller, Running
 from engine.execution.overlay import OverlayStage
 from engine.execution.stage import TooLarge
@@ -69,11 +70,13 @@ class Runner(Caller):
     ) -> Ran:
         """With `tests`, the runners that the commands start are asked for their reports."""
         started = time.monotonic()
+        held = ExitStack()
         try:
             self._require_checkout(snapshot)
             try:
                 with self._preparing:
-                    layers = self._prepare(snapshot)
+                    layers = self._prepare(snapshot, from_scratch=bool(tests and tests.is_whole))
+                    held.enter_context(in_use(layers))
             except _Stopped as stopped:
                 ran: Ran = tuple((stopped.result(command, snapshot), None) for command in commands)
                 return _with_more_time(ran, time.monotonic() - started)
@@ -85,6 +88,8 @@ class Runner(Caller):
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise Halt(Cause.DISK_FULL, place=self.home) from error
             raise Halt(Cause.COMMANDS_CANNOT_RUN, folder=self.folder, error=printable(str(error))) from error
+        finally:
+            held.close()
 
     def _run_commands(
         self,
@@ -159,7 +164,7 @@ class Runner(Caller):
         if not Path(self.base.path).is_dir() and snapshot.base.sign_of(self.base.path).exists():
             raise Halt(Cause.REPOSITORY_MOVED, path=self.base.path)
 
-    def _prepare(self, snapshot: Snapshot) -> Layers:
+    def _prepare(self, snapshot: Snapshot, *, from_scratch: bool) -> Layers:
         """Runs `setup` and `build` for this snapshot, unless they have run. A failing base halts."""
         if not self.task.build:
             return Layers(self._set_up(snapshot))
@@ -170,7 +175,7 @@ class Runner(Caller):
         if isinstance(made, Failure):
             raise Halt(Cause.BUILD_FAILED, failure=made.output, afresh=True)
         if snapshot.id != BASE:
-            made = builder.of_change(snapshot, self._set_up(snapshot))
+            made = builder.of_change(snapshot, self._set_up(snapshot), from_scratch=from_scratch)
         if isinstance(made, Failure):
             raise _Stopped("build", made)
         return made

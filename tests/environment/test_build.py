@@ -9,6 +9,8 @@ import pytest
 from engine.causes import Cause
 from engine.core.snapshot import BASE
 from engine.errors import Halt
+from engine.execution import building
+from engine.execution.commands import Runner
 from tests.workspace.bench import delete, everything, put, run, write
 
 PROJECT = {".gitignore": "dist\nlocal.conf\n.venv\n", "src/a": "old a\n", "src/b": "old b\n"}
@@ -108,3 +110,29 @@ def test_a_build_may_install_outside_the_project_and_never_has_the_network(bench
         workspace, "tool; cat ~/network; readlink /proc/self/ns/net"
     ).output.split()
     assert made == "built" and during_the_build != now
+
+
+def test_a_whole_run_never_gets_what_only_an_earlier_edit_made(bench):
+    files = {".gitignore": "dist\n", "build.sh": "mkdir -p dist; touch dist/cli", "test": "1"}
+    workspace = bench.open(files, build=["sh build.sh"])
+    new_test = workspace.edit(BASE, [write("test", "2")])
+    broken = workspace.edit(new_test, [write("build.sh", "mkdir -p dist")])
+    for snapshot in (new_test, broken):
+        run(workspace, "true", snapshot)
+    ((result, _),) = workspace.test(broken, ["test -e dist/cli"], seconds=60)
+    assert result.exit_code == 1
+
+
+def test_a_build_is_not_pruned_while_a_call_uses_it(bench, monkeypatch):
+    monkeypatch.setattr(building, "KEPT_BUILDS", 1)
+    workspace = bench.open({".gitignore": "dist\n", "a.h": "1"}, build=["cp a.h dist"])
+    first, *others = (workspace.edit(BASE, [write("a.h", text)]) for text in "234")
+    real_call = Runner._run_commands
+
+    def call_after_other_builds(runner, snapshot, *arguments):
+        for other in others if snapshot.id == first else ():
+            run(workspace, "true", other)
+        return real_call(runner, snapshot, *arguments)
+
+    monkeypatch.setattr(Runner, "_run_commands", call_after_other_builds)
+    assert run(workspace, "cat dist", first).output == "2"
