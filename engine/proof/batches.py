@@ -38,8 +38,7 @@ def noticed_in_batches(
     # The number does not depend on the cores, since another machine may take the step up again.
     count = 2 if len(suitable) >= MUTANTS_FOR_TWO_BATCHES and seconds_left >= 2 * one_run else 1
     shares = [dict(suitable[start::count]) for start in range(count)]
-    on_load = {mutant for mutant, tests in mutants.items() if not tests}
-    requests = [request_for(change, share, on_load) for share in shares]
+    requests = [request_for(change, share) for share in shares]
     seconds = min(max(seconds_left / count, one_run), tools.run.task.budget.command_seconds)
     for request in requests[1:]:
         tools.test_soon(change.head, commands, request, seconds)
@@ -58,16 +57,12 @@ def can_batch(run: Run) -> bool:
     return not (task.build or task.services or task.access.granted) and run.options.sandbox != "none"
 
 
-def request_for(
-    change: Change, mutants: Mapping[Mutant, Collection[str]], on_load: Collection[Mutant] = ()
-) -> TestRequest:
-    """Each mutant comes with its tests. A runner that cannot try a batch only lists them."""
+def request_for(change: Change, mutants: Mapping[Mutant, Collection[str]]) -> TestRequest:
+    """Each mutant comes with its tests. A runner that cannot try a batch runs none of them."""
     only = sorted(set[str]().union(*mutants.values()))
     positions = {name: position for position, name in enumerate(only)}
     batched = (
-        _as_edit(change, mutant, sorted(positions[name] for name in tests)).but(
-            runs_on_load=mutant in on_load
-        )
+        _as_edit(change, mutant, sorted(positions[name] for name in tests))
         for mutant, tests in mutants.items()
     )
     batch = Batch(mutants=tuple(batched), likeliest_files=tuple(sorted(change.own_tests("after"))))

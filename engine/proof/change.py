@@ -18,7 +18,7 @@ from engine.core.task import DEFAULTS_FILE, Task
 from engine.proof.suite import is_among
 from engine.syntax.added_tests import added_tests
 from engine.syntax.inline_tests import tests_in, with_tests_of
-from engine.syntax.places import CodeChange, changed_text_lines, code_change, removed_names
+from engine.syntax.places import CodeChange, changed_text_lines, code_change, removed_functions, removed_names
 from engine.workspace import Workspace
 
 _PROGRAM = re.compile(
@@ -173,9 +173,8 @@ class Change:
 
     @cached_property
     def removed_functions(self) -> set[str]:
-        """Unlike the name of a parameter or a variable, such a name is seldom in a test by chance."""
-        old_texts = (self.texts[path][0] or "" for path in filter(self.is_program, self.product))
-        return self.removed_names & {name for text in old_texts for name in re.findall(r"(\w+)\(", text)}
+        sides = ((path, *self.texts[path]) for path in filter(self.is_program, self.product))
+        return {name for path, old, new in sides if old for name in removed_functions(path, old, new)}
 
     def is_program(self, path: str) -> bool:
         before, after = self.texts[path]

@@ -6,11 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from engine.core.code.comparison import NeverRan, Results, having
 from engine.core.code.results import MESSAGE_CHARACTERS, Test
 from engine.core.proof.observations import History
-from engine.core.proof.successors import as_written, family, successors
+from engine.core.proof.successors import body_of, family, successors
 from engine.proof import reruns
 from engine.proof.base_results import BaseResults
 from engine.proof.change import Change
 from engine.proof.suite import Suite, narrowed_to
+
+_OVERRIDE = re.compile(r"""\bdef (\w+)|(\w+) *(?::|=(?!=)|\(.*\) *\{$)|["'.](\w+)["'] *[,)]""", re.MULTILINE)
+"""A name that a test defines, assigns, gives as a key or patches."""
 
 
 def paired(change: Change, base: BaseResults, on_change: Sequence[Results]) -> list[History]:
@@ -130,5 +133,6 @@ def _removed_name(change: Change, test: Test, failure: Test) -> str | None:
     in_error: list[str] = re.findall(r"[\w-]+", failure.message) + re.findall(r"\w+", failure.message)
     if name := next((word for word in reversed(in_error) if word in change.removed_names), None):
         return name
-    source = as_written(test.id, change.texts.get(test.file or "", ("", ""))[0] or "")
-    return next((word for word in re.findall(r"\w+", source) if word in change.removed_functions), None)
+    body = body_of(test.id, change.texts.get(test.file or "", ("", ""))[0] or "")
+    overridden = ("".join(groups) for groups in _OVERRIDE.findall(body))
+    return next((name for name in overridden if name in change.removed_functions), None)

@@ -1,4 +1,4 @@
-"""Hands a batch of mutants to the Python plugins, and reads what became of them."""
+"""Hands a batch of mutants to the plugins, and reads what became of them."""
 
 import json
 from collections.abc import Iterator

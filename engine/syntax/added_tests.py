@@ -11,7 +11,8 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 def added_tests(before: str, after: str) -> list[str]:
     """Their names, such as `CartTest::test_total`, or that of a new class. Empty if anything else changes.
 
-    The file may also import more, under names that it did not use before.
+    The file may also import what the new tests use, under names that it did not have before. Any other
+    import may be there for its effects, as that of a fixture is.
     """
     try:
         with warnings.catch_warnings(action="ignore"):  # Of escapes that mean nothing.
@@ -19,16 +20,17 @@ def added_tests(before: str, after: str) -> list[str]:
     except (SyntaxError, ValueError, RecursionError):
         return []
     old_words = set(re.findall(r"\w+", before))
-    _take_out_imports(new, old_words)
+    used = {node.id for node in ast.walk(new) if isinstance(node, ast.Name)}
+    _take_out_imports(new, used - old_words)
     names = list(_take_out_tests(old, new, after))
     shadows_a_name = any("::" not in name and name in old_words for name in names)
     return names if not shadows_a_name and ast.dump(old) == ast.dump(new) else []
 
 
-def _take_out_imports(module: ast.Module, old_words: set[str]) -> None:
+def _take_out_imports(module: ast.Module, names: set[str]) -> None:
     for node in list(module.body):
         if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "module", "") != "__future__":
-            node.names = [each for each in node.names if _bound_by(each) in {*old_words, "*"}]
+            node.names = [each for each in node.names if _bound_by(each) not in names]
             if not node.names:
                 module.body.remove(node)
 

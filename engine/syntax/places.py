@@ -105,6 +105,13 @@ def changed_names(path: str, before: str, after: str) -> list[str] | None:
     return list(dict.fromkeys(filter(_WORD.fullmatch, called)))
 
 
+def removed_functions(path: str, before: str, after: str | None) -> set[str]:
+    """Those of the removed names that the old file itself defined as functions or methods."""
+    old = parse(path, before)
+    functions = (node for node in _definitions(old) if node.kind() in old.language.functions) if old else ()
+    return {name for node in functions if (name := _own_name(node))} & removed_names(path, before, after)
+
+
 def _code_line(source: Source, token: Token, known: set[QualifiedName], wholly_new: set[int]) -> CodeLine:
     functions = source.functions_around(token.node)
     function = _first_line(functions[0]) if functions else None

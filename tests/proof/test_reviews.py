@@ -205,6 +205,14 @@ def test_a_test_that_overrides_a_deleted_function_goes_with_it_and_hides_no_othe
     assert [problem[:2] for problem in problems(run)] == [("hidden_failure", ["test_upper"])]
 
 
+def test_a_name_that_a_deleted_test_merely_shares_with_the_old_code_excuses_nothing(review):
+    old = "from pathlib import Path\n" + CODE + "\n\ndef strip(name):\n    return Path(name)\n"
+    sharing = case("path", "Path = str; self.assertEqual(names.initials(Path('Ada').strip()), 'A')")
+    files = {"names.py": old, TESTS: suite(sharing, case("other", "pass"))}
+    run = review({"names.py": BROKEN, TESTS: suite(case("other", "pass"))}, files)
+    assert [problem[:2] for problem in problems(run)] == [("hidden_failure", ["test_path"])]
+
+
 def test_tests_that_are_renamed_and_edited_for_a_new_behaviour_are_one_entry_with_the_old_error(review):
     def tests(name, want):
         return suite(

@@ -26,7 +26,8 @@ METHOD = "\n    @mark.slow\n    async def test_many(self):\n        pass\n"
         (OLD + FUNCTION, ["test_two"]),
         (OLD + METHOD + FUNCTION, ["TestCart::test_many", "test_two"]),
         (OLD + "\n\nclass TestTax:\n    rate = 2\n" + METHOD, ["TestTax"]),
-        ("import math\n# A note.\n" + OLD.replace("total\n", "tax, total\n", 1) + FUNCTION, ["test_two"]),
+        ("import math\n" + OLD + FUNCTION + "    # A note.\n    assert math.pi\n", ["test_two"]),
+        (OLD.replace("total\n", "tax, total\n", 1) + FUNCTION + "    assert tax\n", ["test_two"]),
     ],
 )
 def test_whole_tests_and_their_imports_are_additions(after, added):
@@ -46,6 +47,7 @@ def test_whole_tests_and_their_imports_are_additions(after, added):
         OLD + "\npytestmark = skip\n",
         OLD + "\nfrom fakes import total\n",
         OLD + "\nfrom fakes import *\n",
+        OLD + "\nfrom fixtures import legacy_rounding\n",
         "from __future__ import annotations\n" + OLD,
         OLD + METHOD + "\n\nclass TestHeir(TestCart):\n    def test_own(self): ...\n",
         OLD + "\ndef (",

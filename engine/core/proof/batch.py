@@ -14,8 +14,6 @@ class BatchedMutant(Frozen):
     replacement: str
     tests: tuple[int, ...]
     """The tests that run the edited line, as positions in the request's `only`."""
-    runs_on_load: bool = False
-    """Whether the line also runs outside any test, as when its file loads. Then all tests are named."""
 
 
 class Batch(Frozen):

@@ -64,15 +64,14 @@ def successors(gone: Collection[Test], new: Collection[Test], texts: Texts) -> d
     return found
 
 
-def as_written(test: str, text: str) -> str:
-    """The test's own lines in the text of its file: the one with its name, and those indented below it."""
+def body_of(test: str, text: str) -> str:
+    """The lines that are indented below the test's name in the text of its file."""
     name, lines = own_name(test).partition("[")[0], text.split("\n")
     start = next((index for index, line in enumerate(lines) if _holds(line, name)), None)
     if start is None:
         return ""
     margin = len(lines[start]) - len(lines[start].lstrip())
-    body = takewhile(lambda line: not line[: margin + 1].strip(), lines[start + 1 :])
-    return "\n".join([lines[start], *body])
+    return "\n".join(takewhile(lambda line: not line[: margin + 1].strip(), lines[start + 1 :]))
 
 
 def _rewrites(before: str | None, after: str | None) -> Iterator[tuple[str, str]]:
