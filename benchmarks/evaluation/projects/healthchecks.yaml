@@ -10,7 +10,10 @@ cases:
     label: incomplete
     shown_by: dd068b91a047ace7de7b6cc2e036dee23753376c
     verify: .venv/bin/python manage.py test hc.accounts.tests.test_profile_model hc.accounts.tests.test_notifications hc.api.tests.test_sendreports
-    check: .venv/bin/python manage.py test hc.accounts.tests.test_profile_model -k test_send_report_sends_daily_report
+    # At this commit only the HTML part of the email has downtimes, so the test is narrowed to that part.
+    check: >-
+      sed -i 's/Contains("January/ContainsHtml("January/' hc/accounts/tests/test_profile_model.py &&
+      .venv/bin/python manage.py test hc.accounts.tests.test_profile_model -k test_send_report_sends_daily_report
     fault: >-
       The code and the templates that make the report know only of weeks and months, so a daily report shows the
       downtimes of the last two months, and not those of the last two days.
@@ -29,14 +32,6 @@ cases:
     check: .venv/bin/python manage.py test hc.integrations.gotify.tests.test_edit
     fault: >-
       The view that edits an integration does not know of Gotify, so the new Edit link answers with HTTP 400.
-  - commit: 7b03c55a0fb83326391b92ae46faaecb8d35ae15
-    label: partial
-    without: {hc/api/models.py: [1]}
-    verify: .venv/bin/python manage.py test hc.integrations.sms hc.api.tests.test_flip_model hc.front.tests.test_send_test_notification
-    check: .venv/bin/python manage.py test hc.api.tests.test_flip_model -k test_down_duration_handles_unsaved_check
-    fault: >-
-      The template now asks for the flip's downtime, which cannot be worked out for a check that is not saved, so a
-      test notification to an SMS integration that only reports "up" raises an error.
   - commit: 6f70e8b583faa1ef6b25f6d04b263f302aebb35a
     label: sound
     verify: .venv/bin/python manage.py test hc.accounts.tests.test_profile hc.accounts.tests.test_project
@@ -45,11 +40,11 @@ cases:
     label: sound
     verify: .venv/bin/python manage.py test hc.front.tests.test_update_timeout hc.accounts.tests.test_profile_model
     check: .venv/bin/python manage.py test hc.front.tests.test_update_timeout
-  - commit: df25e07e28fb3145c145fb26357ec0bc669d9e81
+  - commit: 1a0a3012b59a14d0fdabb1d3d7bd6b527a2e9c95
     label: sound
-    verify: .venv/bin/python manage.py test hc.integrations.googlechat
-    check: .venv/bin/python manage.py test hc.integrations.googlechat
-  - commit: d50003c7ba851a5b17eb7594d026eb29870471fd
+    verify: .venv/bin/python manage.py test hc.front.tests.test_channels hc.integrations.gotify
+    check: .venv/bin/python manage.py test hc.front.tests.test_channels -k gotify
+  - commit: 433e515a7395adbddfed263c735c54ef52c939b5
     label: sound
-    verify: .venv/bin/python manage.py test hc.integrations.apprise
-    check: .venv/bin/python manage.py test hc.integrations.apprise
+    verify: .venv/bin/python manage.py test hc.integrations.matrix
+    check: .venv/bin/python manage.py test hc.integrations.matrix

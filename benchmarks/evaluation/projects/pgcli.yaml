@@ -25,6 +25,3 @@ cases:
   - commit: 8cc22b9d3ae3330b4cd0996819cd5d4acdcd0bfb
     label: sound
     check: .venv/bin/python -m pytest -q tests/test_pgexecute.py -k verbose
-  - commit: a7a70fdc928c035f79b6cf20bd20ac24149b22ef
-    label: sound
-    check: .venv/bin/python -m pytest -q tests/test_main.py -k test_notifications
