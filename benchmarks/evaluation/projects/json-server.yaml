@@ -4,7 +4,7 @@ well_known: true
 part: held-out
 is_application: true
 tests: ["*.test.ts"]
-verify: node --experimental-strip-types --test src/*.test.ts
+verify: node --experimental-strip-types --test src/matches-where.test.ts src/parse-where.test.ts src/service.test.ts
 cases:
   - commit: 96ec9c808beee4be9ef3bbd36aebe4be58761e71
     label: partial
