@@ -72,6 +72,18 @@ def test_tests_are_listed_and_neither_they_nor_their_hooks_run(trial, runner):
     assert not (trial.root / "ran").exists()
 
 
+def test_a_listing_ends_though_a_file_starts_a_server_as_it_loads(trial, runner):
+    after = {"node": 'require("node:test").after', "mocha": "after"}.get(runner, "afterAll")
+    code = f"""const server = require("net").createServer().listen(0, "127.0.0.1");
+        {after}(() => {{ server.close(); }});
+        describe("s", () => {{ let made; {after}(() => made.close()); it("t", () => {{}}); }});"""
+    files = {"test/c.test.js": (NODE if runner == "node" else "") + code}
+    command = COMMANDS[runner] + " --runInBand" * (runner == "jest")
+    report = trial.run(f"timeout 60 env {command}", files, list_only=True)
+    assert outcomes(report) == as_listed(RESULTS) | {"test/c.test.js::s > t": "skipped"}
+    assert trial.code != 124
+
+
 @pytest.mark.runners
 @pytest.mark.parametrize(
     "command",

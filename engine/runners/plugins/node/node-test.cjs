@@ -44,6 +44,16 @@ function narrowChildren(flags) {
   };
 }
 
+// A clean-up may fail for lack of what a `before` hook makes, since those do not run.
+const withoutErrors = (cleanUp) =>
+  async function (context) {
+    try {
+      await cleanUp.call(this, context, () => {});
+    } catch (_) {
+      // There was nothing to clean up.
+    }
+  };
+
 // Since Node 22, a test that a flag leaves out is not reported, so each one is skipped as it is about to run.
 // Node does not export its class of tests, but shows the first of them, the root, to an async hook.
 function skipEveryTest() {
@@ -52,11 +62,18 @@ function skipEveryTest() {
       if (type !== "Test") return;
       hook.disable();
       const prototype = Object.getPrototypeOf(root);
-      const { run } = prototype;
+      const { createHook, run } = prototype;
+      // A file may start a server as it loads, and would never end unless its `after` hook stopped that.
+      const cleanUps = new WeakSet();
+      prototype.createHook = function (name, given, ...rest) {
+        const fn = name === "after" && typeof given === "function" ? withoutErrors(given) : given;
+        if (fn !== given) cleanUps.add(fn);
+        return createHook.call(this, name, fn, ...rest);
+      };
       prototype.run = function (...args) {
         const isTest = this.parent && Object.getPrototypeOf(this) === prototype;
         if (isTest) this.skip();
-        if (this !== root) this.fn = () => {}; // Hooks come this way too, but suites do not.
+        if (this !== root && !cleanUps.has(this.fn)) this.fn = () => {}; // Hooks come this way too, but suites do not.
         return run.apply(this, args);
       };
     },

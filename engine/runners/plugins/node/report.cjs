@@ -9,7 +9,9 @@ const VARIABLE = "PROBE_ENGINE_REPORTS";
 const SELECTION = "PROBE_ENGINE_SELECTION";
 const TRYING_BATCHES = ["jest", "vitest"];
 const MESSAGE_CHARACTERS = 4000;
+const LINGERING_MILLISECONDS = 1000;
 const { stringify } = JSON;
+const { setTimeout } = require("timers");
 
 // Returns a function that names the tests of a run, in order. Tests may share a title, so later ones are numbered.
 exports.namer = () => {
@@ -45,6 +47,8 @@ class Report {
   finish() {
     this.write({ finished: true });
     process.env[VARIABLE] = this.folder;
+    // A server that a test file started as it loaded is still open, because the hook that stops it was skipped.
+    if (exports.listOnly) setTimeout(() => process.exit(), LINGERING_MILLISECONDS).unref();
   }
 
   finishAndExit() {
