@@ -29,6 +29,7 @@ def audit_proof(run: CodeRun, proof: Proof) -> None:
     differing = {name for snapshot in (BASE, run.snapshot) for name in _differing(seen[snapshot])}
     again = [Results.of(ran) for ran in _whole_runs(run, BASE)]
     differing |= {then.id for other in again for then, now in pairs(base, other) if not now}
+    differing |= {name for name in proof.flaky if _is_a_missing_subtest(name, seen[BASE])}
     require(differing.issuperset(proof.flaky), "a flaky test has differed between runs of one snapshot")
     confirmed = run.dismissed or any(change.allowed_by for change in proof.changed_tests)
     require(confirmed or not proof.retired, "a test is retired only by a confirmed change, or by the user")
@@ -89,6 +90,11 @@ def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
     found = _whole_runs(run, snapshot)
     require(found, "a proof needs `verify` on the base and on the snapshot in the journal")
     return Results.of(found[0])
+
+
+def _is_a_missing_subtest(name: str, results: list[Results]) -> bool:
+    """Whether some run had its parent and not it, as when a random number is part of its id."""
+    return any(each.is_subtest(name) and not each.get(name) for each in results)
 
 
 def _differing(results: list[Results]) -> set[str]:

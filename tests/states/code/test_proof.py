@@ -355,10 +355,16 @@ def test_a_top_level_module_may_be_renamed(tmp_path):
     assert statuses(run) == [("kept", ["test_upper"])]
 
 
-def test_a_test_whose_id_is_random_has_not_been_removed(tmp_path):
-    files = {
-        TESTS: suite(GREEN) + "\n\nimport uuid\nsetattr(Names, f'test_{uuid.uuid4().hex}', lambda _: None)\n"
-    }
+@pytest.mark.parametrize(
+    "with_random_id",
+    [
+        "\n\nimport uuid\nsetattr(Names, f'test_{uuid.uuid4().hex}', lambda _: None)\n",
+        case("random", "with self.subTest(__import__('uuid').uuid4().hex): pass"),
+    ],
+    ids=["test", "subtest"],
+)
+def test_a_test_whose_id_is_random_has_not_been_removed(tmp_path, with_random_id):
+    files = {TESTS: suite(GREEN) + with_random_id}
     run = initials(tmp_path, FIX, APPEND, files=files).go()
     assert (statuses(run), len(run.proof.flaky), run.proof.retired) == ([("proved", ["test_lower"])], 1, ())
 
