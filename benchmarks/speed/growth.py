@@ -72,6 +72,7 @@ def main() -> None:
     print_machine()
     with tempfile.TemporaryDirectory(prefix="growth-") as scratch:
         os.environ.update(workload.environment(Path(scratch, "home"), "http://127.0.0.1:9/v1"))
+        os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)  # So that the sandbox shows it.
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
             seen = list(fresh.map(_measure, [Path(scratch, str(size)) for size in sizes], sizes))
     heading = [
