@@ -102,7 +102,7 @@ class Cause(Enum):
         "anything broke. Install what is missing and resume the run, or resume it with another `--setup` or "
         "`--verify`.\n{output}"
     )
-    TESTS_HINDERED = "The tests could not have shown a problem with the change.\n{causes}"
+    TESTS_HINDERED = "The tests could not run properly, so they say nothing about the change.\n{causes}"
     NO_RESULTS = (
         "No test command wrote a report that matches `results` ({globs}). Resume the run with another "
         "`--verify`, or correct the task and submit it again."

@@ -19,6 +19,9 @@ def rows(run: Run) -> Iterator[Row]:
     for service in task.services if "services" in guesses.keys else ():
         why = f"a guess, since CI starts it; --service or {DEFAULTS_FILE} sets it"
         yield Row("service", f"{service.short_form} ({why})")
+    if servers := " and ".join(guesses.servers_not_started):
+        advice = "That is not installed here, so no server was started. `engine configure` sets it up."
+        yield Row("service", f"CI starts {servers} for these tests. {advice}", "warn")
     for name in guesses.variables:
         why = "a guess, since CI sets it"
         if name == "PYTHONPATH" and guesses.replaces_a_copy:

@@ -57,7 +57,9 @@ def setting(hindrance: Hindrance) -> str:
     key = REMEDYING_KEYS[hindrance.kind]
     # A repository cannot grant itself access to anything of the user's.
     file = (
-        f"a task file ({DEFAULTS_FILE} cannot grant access)" if key.startswith("access.") else DEFAULTS_FILE
+        f"a task file for `engine submit` ({DEFAULTS_FILE} cannot grant access)"
+        if key.startswith("access.")
+        else DEFAULTS_FILE
     )
     return f"{_SETTINGS[hindrance.kind].format(key=f'`{key}`')} in {file}"
 

@@ -107,7 +107,7 @@ def _sections(sections: Iterable[review.Section]) -> Iterator[str]:
             if section.in_full:
                 yield from (f"### {claim}", *_problem(problem))
             else:
-                yield f"- {claim} Its id is {code(problem.id)}."
+                yield f"- {claim} The problem's id is {code(problem.id)}."
 
 
 def _at(place: str, claim: str) -> str:
@@ -115,7 +115,7 @@ def _at(place: str, claim: str) -> str:
 
 
 def _problem(problem: Problem) -> Iterator[str]:
-    yield f"{review.LABELS[problem.label]}. Its id is {code(problem.id)}."
+    yield f"{review.LABELS[problem.label]}. The problem's id is {code(problem.id)}."
     yield from (f"{heading}: {text(note)}" for heading, note in review.notes(problem))
     yield from _tests(review.unnamed_tests(problem))
     if problem.command:

@@ -14,7 +14,7 @@ _STEPS = {
     "blame": "Looking for the line that causes a failure",
     "reach": "Finding which tests need the changed files",
     "mutant": "Checking whether the tests notice a wrong line",
-    "what the tests lack": "Finding what the skipped or failing tests lack",
+    "what the tests lack": "Checking whether skipped or failing tests lack a file, variable or server",
 }
 
 

@@ -7,6 +7,7 @@ from engine.core.code.comparison import listed
 from engine.core.code.plan import RequirementKind
 from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.run import CodeRun
+from engine.core.kinds import KINDS
 from engine.core.run import Run
 from engine.core.title import first_line, title_of
 from engine.present import words
@@ -59,7 +60,8 @@ def points(run: Run, *, with_behaviour: bool = True) -> list[Point]:
         return []
     texts = {each.id: each.text for each in run.requirements}
     requirements = (_requirement(each, texts[each.id]) for each in run.proof.requirements)
-    return [*requirements, *_caveats(run.proof, with_behaviour=with_behaviour)]
+    in_review = KINDS[run.task.kind].only_judges
+    return [*requirements, *_caveats(run.proof, with_behaviour=with_behaviour, in_review=in_review)]
 
 
 def rows(run: Run) -> Iterator[Row]:
@@ -90,7 +92,7 @@ def _requirement(proof: RequirementProof, text: str) -> Point:
     return Point(proof.status, tone, f"{proof.id}: {text}", _items(proof.witnesses), meaning or proof.missing)
 
 
-def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
+def _caveats(proof: Proof, *, with_behaviour: bool, in_review: bool) -> Iterator[Point]:
     changed = [Item(each.path, _ALLOWED_BY[each.allowed_by]) for each in proof.changed_tests]
     unnoticed = [Item(f"{each.path}:{each.line}", each.mutation) for each in proof.unnoticed]
     witnesses = () if proof.requirements else proof.witnesses
@@ -104,6 +106,12 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         "Failed in the sandbox, both before and after the change"
         if proof.hindrances
         else "Failed before the change too"
+    )
+    # Only a code run can be allowed to drop a test that its change breaks.
+    gone = (
+        "These tests are gone or switched off, although the change does not break them"
+        if in_review
+        else "These tests are gone, or no longer have to pass"
     )
     skipped = [
         Item(words.count(each.count, "test"), f"(reason: {each.reason or 'none given'})")
@@ -123,7 +131,7 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
         ),
         Point("flaky", "warn", "Passes in some runs, and fails in others", _items(proof.flaky)),
         Point("edited", "quiet", "The change edits existing tests, or their fixtures or settings", changed),
-        Point("retired", "warn", "These tests are gone, or no longer have to pass", _items(proof.retired)),
+        Point("retired", "warn", gone, _items(proof.retired)),
         Point("skipped", "quiet", "Skipped", skipped),
         Point("not run", "warn", "No test runs these changed lines", _items(stretches(proof.unreached))),
         Point("untested", "warn", "No test notices when these lines are made wrong", unnoticed),
@@ -142,6 +150,8 @@ def _caveats(proof: Proof, *, with_behaviour: bool) -> Iterator[Point]:
     if proof.mutants_run or proof.mutants_left_out:
         noticed, tried = proof.mutants_run - len(proof.untested), words.count(proof.mutants_run, "line")
         text = f"The engine made {tried} wrong on purpose, and the tests noticed {noticed:,}"
+        if unreached := len(proof.untested) - len(proof.unnoticed):
+            text += f"; no test runs {unreached:,} of them"
         if proof.mutants_left_out:
             text += f"; {proof.mutants_left_out:,} more did not build, or were left out for lack of time"
         yield Point(

@@ -61,7 +61,7 @@ def _on_problem(problem: Problem) -> Remark:
     if problem.command:
         details.append(f"To see it: {problem.command}")
     details += (f"{side.heading}.\n{side.output}".strip() for side in wording.sides(problem))
-    details.append(f"Its id is {problem.id}.")
+    details.append(f"The problem's id is {problem.id}.")
     rule = "test-required" if problem.label == "untested" else problem.label or "problem"
     return Remark(rule, problem.id, problem.claim, "\n".join(details), problem.path, problem.line or 0)
 

@@ -28,7 +28,7 @@ LABELS = {
     "pre-existing": "The old code fails in the same way",
     None: "A problem with the change",
 }
-CAUSES = "Why the tests could not have shown a problem"
+CAUSES = "Why the tests could not run properly"
 CHANGED_BEHAVIOUR = "Changed behaviour, which callers of the old code will meet"
 OUTDATED = "Dismissals that no longer hide anything"
 
@@ -71,7 +71,7 @@ def headline(run: Run, review: Review) -> tuple[str, Tone]:
     if review.verdict == "problems":
         return f"{words.count(len(review.problems), 'problem')} found.{dismissed}", "bad"
     if review.verdict == "inconclusive":
-        return f"Inconclusive, because the tests could not have shown a problem.{dismissed}", "warn"
+        return f"Inconclusive, because the tests could not run properly.{dismissed}", "warn"
     scope = " in what was checked" if review.not_checked else ""
     minor = f", only {words.count(len(review.minor), 'minor fault')}" if review.minor else ""
     ran_nothing = review.lines.not_run and not review.lines.run

@@ -20,7 +20,10 @@ def after_review(run: Run) -> list[NextStep]:
         purpose = (
             "review again, with what the tests lacked" if enough else "review again, after the remedy above"
         )
-        return [NextStep(review_command(run, flags, typed_in=Path.cwd()), purpose), report]
+        steps = [NextStep(review_command(run, flags, typed_in=Path.cwd()), purpose), report]
+        # The flags remove the causes that were seen, and the missing servers would be the next.
+        configure = NextStep("engine configure", "set up the servers and other steps that your CI has")
+        return [configure, *steps] if run.guesses.servers_not_started else steps
     again = NextStep(review_command(run, typed_in=Path.cwd()), "review again, once you have mended it")
     if not can_be_mended(run):
         return [again, report]

@@ -56,7 +56,7 @@ def _sections(sections: Sequence[wording.Section], scripts: Mapping[str, Path]) 
         for index, problem in enumerate(section.problems):
             claim = _at(wording.place(problem), problem.claim)
             if not section.in_full:
-                yield _line(f"{claim} Its id is {problem.id}.")
+                yield _line(f"{claim} The problem's id is {problem.id}.")
                 continue
             if index:
                 yield BLANK
@@ -65,7 +65,7 @@ def _sections(sections: Sequence[wording.Section], scripts: Mapping[str, Path]) 
 
 
 def _evidence(problem: Problem, script: Path | None) -> Iterator[Row]:
-    yield _line(f"{wording.LABELS[problem.label]}. Its id is {problem.id}.", 4, "quiet")
+    yield _line(f"{wording.LABELS[problem.label]}. The problem's id is {problem.id}.", 4, "quiet")
     yield from (_line(f"{heading}: {note}", 4) for heading, note in wording.notes(problem))
     if command := f"bash {shlex.quote(str(script))}" if script else problem.command:
         yield Row(None, f"$ {command.strip()}", ink="busy", verbatim=True, indent=4)

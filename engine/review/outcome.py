@@ -153,7 +153,7 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
     if (reuse := _reuse(run)) and reuse.files:
         shown.update(each.id for each in run.requirements)
     if run.status != "done":
-        yield "The review has not finished, so there may be more."
+        yield "The review has not finished, so it may have missed problems."
     elif not shown:
         yield "No model read the change. Only the tests show whether it does what was asked."
     elif unseen := [each.id for each in run.requirements if each.id not in shown]:
@@ -182,7 +182,9 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
             "a new failure would go unnoticed."
         )
     if not proof.mutants_run:
-        yield "The engine did not check whether the tests would notice a mistake in the changed lines."
+        has_failed = proof.hindrances or any(finding.fault for finding in run.findings)
+        why = " It does that only once the tests run properly and show no problem." if has_failed else ""
+        yield f"The engine did not check whether the tests would notice a mistake in the changed lines.{why}"
 
 
 def _listed(names: Iterable[str], most: int = 20) -> str:

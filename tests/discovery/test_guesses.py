@@ -282,6 +282,8 @@ def test_the_server_of_ci_is_guessed_unless_only_an_older_one_is_installed(serve
     assert [each.version for each in task.services] == ([version] if version else [])
     assert task.env == ({"DB_HOST": "127.0.0.1"} if version else {})
     assert ("alembic" in task.verify[0]) == bool(version)
+    guesses = guess(Task(goal=""), project(ON_POSTGRES), ["a.py"])[1]
+    assert guesses.servers_not_started == (() if version else ("postgres 16",))
 
 
 @pytest.mark.parametrize(

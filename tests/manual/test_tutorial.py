@@ -7,7 +7,7 @@ from tests.support.cli import ROOT
 
 # A step is a block of commands, and the output that the page shows before the next such block.
 STEP = re.compile(r"^```sh\n(.*?)^```\n(?:(?!^```).)*(?:^```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
-IDS_AND_TIMES = re.compile(r"(?<=Its id is )[0-9a-f]+|(?<= in )[\d.]+s\b.*")
+IDS_AND_TIMES = re.compile(r"(?<=The problem's id is )[0-9a-f]+|(?<= in )[\d.]+s\b.*")
 READER = {
     "GIT_AUTHOR_NAME": "test",
     "GIT_AUTHOR_EMAIL": "test@example.com",

@@ -1,9 +1,9 @@
 """Fills in the commands that a task leaves open."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from engine.core.code.dependencies import is_dependency_file
 from engine.core.events import Submitted
@@ -53,12 +53,14 @@ def guess(
     verify: tuple[str, ...] = ()
     services: tuple[Service, ...] = ()
     env: dict[str, str] = {}
+    not_started: tuple[str, ...] = ()
     if task.verify:
         chosen, left_out = served_by(task, packages, changed), []
     else:
         # A code run that lacks a server blocks before any model is paid, and is resumed with a flag.
         if changed is not None and sandboxed:
-            services, env = _services_of_ci(task, project, chosen)
+            services, of_ci, not_started = _services_of_ci(task, project, chosen)
+            env.update(of_ci)
         verify = verify_commands(chosen, migrating=bool(task.services or services))
     found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
@@ -75,27 +77,34 @@ def guess(
         variables=tuple(env),
         replaces_a_copy=bool(folders) and "PYTHONPATH" in env,
         suggested_setup=unique(command for package in lacking for command in package.setup),
+        servers_not_started=not_started,
         left_out=unique(command for package in left_out for command in package.verify),
     )
 
 
-def _services_of_ci(
-    task: Task, project: Project, packages: Sequence[Package]
-) -> tuple[tuple[Service, ...], dict[str, str]]:
+class _Servers(NamedTuple):
+    started: tuple[Service, ...] = ()
+    env: Mapping[str, str] = {}
+    not_started: tuple[str, ...] = ()
+    """Their names, if one of them is not installed."""
+
+
+def _services_of_ci(task: Task, project: Project, packages: Sequence[Package]) -> _Servers:
     """The servers that CI starts for these tests and the variables that it sets, or else neither.
 
     A compose file alone is not enough, since it says how the project is deployed and not how it is tested.
     """
     # With the network the port may be that of the user's own server, and a container needs a download.
     if "services" in task.model_fields_set or task.access.network or task.image:
-        return (), {}
+        return _Servers()
     of_ci = surroundings(project, packages)
-    services = tuple(filter(None, map(as_installed, of_ci.services if of_ci.jobs else ())))
-    if not services or len(services) < len(of_ci.services):
-        return (), {}
+    wanted = of_ci.services if of_ci.jobs else ()
+    services = tuple(filter(None, map(as_installed, wanted)))
+    if not services or len(services) < len(wanted):
+        return _Servers(not_started=tuple(f"{each.name} {each.version or ''}".strip() for each in wanted))
     if not {*of_ci.env, *usual_variables(services)}.isdisjoint(task.access.env):
-        return (), {}  # The user has said where the tests find their data.
-    return services, of_ci.env
+        return _Servers()  # The user has said where the tests find their data.
+    return _Servers(services, of_ci.env)
 
 
 def verify_commands(packages: Sequence[Package], *, migrating: bool) -> tuple[str, ...]:
