@@ -1,6 +1,7 @@
 import pytest
 
-from engine.core.code.scope import out_of_scope
+from engine.core.events import Submitted
+from engine.core.fold import start
 from engine.core.task import Task
 from engine.errors import InputError
 from engine.files.task import load_task
@@ -61,4 +62,5 @@ def test_probe_access_is_resolved_and_checked_as_access_is(tmp_path):
     ("scope", "open_"), [((), False), (("*.yaml",), False), (("**", "engine.yaml"), True)]
 )
 def test_a_run_may_edit_the_defaults_only_if_its_scope_names_them(scope, open_):
-    assert (out_of_scope(Task(goal="g", write_scope=scope), "engine.yaml") is None) == open_
+    run = start(Submitted(run_id="r", task=Task(goal="g", write_scope=scope), base=None))
+    assert (run.why_out_of_scope("engine.yaml") is None) == open_

@@ -4,6 +4,7 @@ import zlib
 import pytest
 
 from engine.core.code import results
+from engine.store.upgrades import upgrade
 from tests.runners.outcomes import outcomes
 
 XML = """<testsuites><testsuite name="s">
@@ -61,8 +62,9 @@ def test_twenty_thousand_failures_stay_small_and_each_has_its_message(distinct):
 
 def test_a_report_that_the_first_release_stored_still_unpacks():
     rows = b'[["a.py::t","failed","a.py","no",true,false]]'
-    report = results.Report(runners=("pytest",), packed=base64.b64encode(zlib.compress(rows)).decode())
-    assert report.tests == {"a.py::t": results.Test("a.py::t", "failed", "a.py", "no")}
+    stored = {"runners": ["pytest"], "packed": base64.b64encode(zlib.compress(rows)).decode()}
+    upgrade([{"type": "commands_ran", "reports": [stored]}])
+    assert results.Report(**stored).tests == {"a.py::t": results.Test("a.py::t", "failed", "a.py", "no")}
 
 
 @pytest.mark.parametrize(
