@@ -85,7 +85,8 @@ class Budget(Frozen):
         default=None,
         ge=0,
         description="The time for making changed lines wrong on purpose, to see whether the tests notice. By "
-        "default it is twice one run of `verify`, and at least 20. 0 switches this off.",
+        "default it is twice one run of `verify`, and at least 20. 0 switches this off. A few lines may "
+        "still be altered to find the one that breaks a test.",
     )
     reproduction_seconds: float = Field(
         default=60, gt=0, description="Time for a planner's or critic's command."

@@ -13,7 +13,7 @@ _STEPS = {
     "rerun": "Running the failed tests again",
     "blame": "Looking for the line that causes a failure",
     "reach": "Finding which tests need the changed files",
-    "mutant": "Checking whether the tests notice a wrong line",
+    "mutant": "Running the tests with one line altered on purpose",
     "what the tests lack": "Checking whether skipped or failing tests lack a file, variable or server",
 }
 

@@ -184,6 +184,7 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
     if not proof.mutants_run:
         has_failed = proof.hindrances or any(finding.fault for finding in run.findings)
         why = " It does that only once the tests run properly and show no problem." if has_failed else ""
+        why = " `budget.mutant_seconds` is 0." if run.task.budget.mutant_seconds == 0 else why
         yield f"The engine did not check whether the tests would notice a mistake in the changed lines.{why}"
 
 
