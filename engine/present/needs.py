@@ -15,9 +15,7 @@ def needs(task: Task) -> str | None:
     if task.build:
         parts.append(f"a fresh build (`{' && '.join(task.build)}`)")
     parts += map(_service, task.services)
-    addresses = {
-        name: value for name, value in usual_variables(task.services).items() if name.endswith("_URL")
-    }
+    addresses = usual_variables(task.services)
     # A report is passed around, so a value that may be a secret is left out.
     own = {name: "..." if secret_values({name: value}) else value for name, value in task.env.items()}
     variables = [f"{name}={shlex.quote(value)}" for name, value in (addresses | own).items()]
