@@ -301,6 +301,13 @@ def test_no_server_is_guessed_against_the_users_choice_or_beside_their_own(serve
     assert guessed(ON_POSTGRES, ["a.py"], **given).services == ()
 
 
+@pytest.mark.parametrize("step", ["uv run tox -e py${{ matrix.python }}", "nox -s tests"])
+def test_the_server_of_a_job_that_tests_through_tox_or_nox_is_guessed_too(servers, step):
+    servers("16.4")
+    task = guessed(PYTEST | workflow(step, job="services: {db: {image: 'postgres:10'}}"), ["a.py"])
+    assert ([each.name for each in task.services], task.verify) == (["postgres"], ("python3 -m pytest -q",))
+
+
 def test_no_server_is_guessed_without_a_sandbox_or_from_a_compose_file_alone(servers):
     servers("16.4")
     assert guess(Task(goal=""), project(ON_POSTGRES), ["a.py"], sandboxed=False)[0].services == ()

@@ -30,6 +30,7 @@ PYTHON = language(_FILES, _PROGRAMS)
 _WITH_EXTENSIONS = language(rf"{_FILES}|{COMPILED_SOURCE}|Cargo\.(toml|lock)", _PROGRAMS)
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile")
+_TASK_RUNNERS = ("tox", "nox")
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
@@ -41,6 +42,7 @@ _REPORTING = ("--cov", "--cov-config", "--cov-report", "--junitxml", "--junit-xm
 
 def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
     in_ci = [(job, step) for job in jobs for step in job.steps if _runs_tests(step, project)]
+    in_ci = in_ci or list(_through_a_task_runner(jobs))
     tests = project.named(*_TEST_FILES)
 
     def counts(folder: str) -> bool:
@@ -59,6 +61,12 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
         package = _Package(project, folder, own_files(tests, folder, folders), tested_by)
         holds_others = any(other != folder and is_within(other, folder) for other in folders)
         yield replace(package.describe(holds_others=holds_others), has_manifest=folder in declared)
+
+
+def _through_a_task_runner(jobs: Sequence[Job]) -> Iterator[tuple[Job, Step]]:
+    """What tox or nox runs is not known. But a job that starts servers for it is there to run the tests."""
+    for job in (each for each in jobs if each.containers):
+        yield from [(job, step) for step in job.steps if step.program in _TASK_RUNNERS][:1]
 
 
 def _runs_tests(step: Step, project: Project) -> bool:
@@ -179,7 +187,8 @@ class _Package:
 
     def _runners_in_ci(self) -> list[str]:
         """Empty if CI has none, or has one whose tests depend on a value that is not known here."""
-        steps = [self._without_reporting(step) for _, step in self.tested_by]
+        direct = (step for _, step in self.tested_by if step.program not in _TASK_RUNNERS)
+        steps = list(map(self._without_reporting, direct))
         if not all(step.is_literal for step in steps):
             return []
         whole_suite = [step for step in steps if step.words[1:] in ((), ("test",))]
