@@ -153,7 +153,7 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
     if (reuse := _reuse(run)) and reuse.files:
         shown.update(each.id for each in run.requirements)
     if run.status != "done":
-        yield "The review has not finished, so it may have missed problems."
+        yield "The review has not finished, so there may be more."
     elif not shown:
         yield "No model read the change. Only the tests show whether it does what was asked."
     elif unseen := [each.id for each in run.requirements if each.id not in shown]:
