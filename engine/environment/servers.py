@@ -75,7 +75,10 @@ class Postgres:
 
     def initialize(self, program: Program) -> str:
         initdb = _not_as_root(program.path.with_name("initdb"), "-D", "data", "-U", "postgres", "-E", "UTF8")
-        initdb += " --auth=trust --no-sync --wal-segsize=1 --lc-messages=C"
+        initdb += " --auth=trust --no-sync --lc-messages=C"
+        # Small log files make the data quicker to copy. PostgreSQL 10 and older cannot set their size.
+        asks_for_help = shlex.join([str(program.path.with_name("initdb")), "--help"])
+        initdb += f' $(case "$({asks_for_help})" in (*--wal-segsize*) echo --wal-segsize=1;; esac)'
         # The official image sorts text as en_US does, and tests come to rely on that order.
         locales = ("en_US.UTF-8", "C.UTF-8 --locale-provider=icu --icu-locale=en-US", "C.UTF-8", "C")
         password = self._password.replace("'", "''")
