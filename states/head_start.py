@@ -39,12 +39,14 @@ class HeadStart(Generic[Result]):
                 self._add_free_cores(0)
             return self._futures[key]
 
-    def take(self, key: str) -> Result | None:
-        """Waits for the work if it has begun. Otherwise it is dropped, and left to the caller."""
+    def take(self, key: str) -> Future[Result] | None:
+        """The work, if it has begun. Otherwise it is dropped, and left to the caller."""
         with self._lock:
             future = self._futures.pop(key, None)
-            if self._queue.pop(key, None) or not future:
-                return None
+            return None if self._queue.pop(key, None) else future
+
+    def wait_for(self, future: Future[Result]) -> Result:
+        """Lends the step's own core to other work until this work is done."""
         if future.done():
             return future.result()
         self._add_free_cores(1)

@@ -65,8 +65,7 @@ class Rehearsal:
         access: bool = True,
     ) -> list[Results]:
         call = TestCall.of(self.run.task, snapshot, commands, request, rerun, seconds, access=access)
-        if not self._over.done() and self.runs.can_start_early(call):
-            made = self.runs.start_early(call)
+        if not self._over.done() and (made := self.runs.start_early(call)):
             wait([made, self._over], return_when=FIRST_COMPLETED)
             if not self._over.done():
                 return [Results(*each) for each in made.result().ran]
@@ -79,6 +78,6 @@ class Rehearsal:
         request: TestRequest,
         seconds: float | None = None,
     ) -> None:
-        call = TestCall.of(self.run.task, snapshot, commands, request, 0, seconds, access=True)
-        if not self._over.done() and self.runs.can_start_early(call):
+        if not self._over.done():
+            call = TestCall.of(self.run.task, snapshot, commands, request, 0, seconds, access=True)
             self.runs.start_early(call)

@@ -12,6 +12,7 @@ from engine.core.frozen import digest
 from engine.core.ports import RunLog
 from engine.core.proof.progress import SuiteProgress
 from engine.core.proof.request import EVERYTHING
+from engine.core.snapshot import CommandResult
 from engine.execution.attending import Attending
 from engine.execution.commands import Ran
 from engine.runners.tally import Tally
@@ -34,9 +35,15 @@ class Made(NamedTuple):
 
 class SuiteRuns:
     def __init__(
-        self, log: RunLog, workspace: Workspace, megabytes: float, announce: Callable[[SuiteProgress], None]
+        self,
+        log: RunLog,
+        workspace: Workspace,
+        megabytes: float,
+        announce: Callable[[SuiteProgress], None],
+        without_secrets: Callable[[CommandResult], CommandResult],
     ) -> None:
-        self._log, self._workspace, self._announce = log, workspace, announce
+        self._log, self._workspace = log, workspace
+        self._announce, self._without_secrets = announce, without_secrets
         self.reuse = Reuse(log, workspace, megabytes)
         self._head_start = HeadStart[Made]()
         self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
@@ -54,21 +61,27 @@ class SuiteRuns:
             ran = recorded.get(key := digest(key, call.seconds))
         return key, ran if isinstance(ran, CommandsRan) else None
 
-    def make(self, call: TestCall, purpose: str) -> Ran:
-        key = self._key(call)
-        with announcing(self._tallies[key], purpose, self._announce):
-            if (early := self._head_start.take(key)) and early.answers(call):
-                return early.ran
-        self._tallies[key] = Tally()
-        with announcing(self._tallies[key], purpose, self._announce):
-            return self._make(call).ran
+    def reused_or_made(self, key: str, purpose: str, call: TestCall) -> CommandsRan:
+        """The event for a call that is not in the journal yet. `key` is the one that `recorded` gave."""
+        ran = CommandsRan(
+            key=key, purpose=purpose, snapshot=call.snapshot, results=(), whole=call.request.is_whole
+        )
+        if kept := self.reuse.find(call, purpose):
+            return ran.but(results=kept.results, reports=kept.reports, reused_from=kept.run_id)
+        seen = self._made_early_or_now(call, purpose)
+        ran = ran.but(
+            results=[self._without_secrets(result) for result, _ in seen],
+            reports=[report for _, report in seen],
+        )
+        self.reuse.offer(call, ran)
+        return ran
 
-    def can_start_early(self, call: TestCall) -> bool:
-        """Outside the sandbox, or with access to the outside, two runs could meet at a port or a database."""
-        return cores() > 1 and not call.access.granted and self._log.run.options.sandbox != "none"
-
-    def start_early(self, call: TestCall) -> Future[Made]:
-        """Starts the call on a free core, unless its results are at hand already."""
+    def start_early(self, call: TestCall) -> Future[Made] | None:
+        """Starts the call on a free core, unless its results are at hand. None if it must wait its turn."""
+        # Outside the sandbox, or with access to the outside, two runs could meet at a port or a database.
+        is_isolated = self._log.run.options.sandbox != "none" and not call.access.granted
+        if not (call.commands and is_isolated and cores() > 1):
+            return None
         if known := self.recorded(call)[1] or self.reuse.find(call):
             future = Future[Made]()
             future.set_result(Made(tuple(zip(known.results, known.reports, strict=True)), call.seconds))
@@ -85,6 +98,17 @@ class SuiteRuns:
         sandbox, only = self._log.run.options.sandbox, list(call.request.only)
         key = digest("test", call.snapshot, call.access, sandbox, only, call.rerun, *call.commands)
         return key if call.request.but(only=()) == EVERYTHING else digest(key, call.request)
+
+    def _made_early_or_now(self, call: TestCall, purpose: str) -> Ran:
+        key = self._key(call)
+        if begun := self._head_start.take(key):
+            with announcing(self._tallies[key], purpose, self._announce):
+                early = self._head_start.wait_for(begun)
+            if early.answers(call):
+                return early.ran
+        self._tallies[key] = Tally()
+        with announcing(self._tallies[key], purpose, self._announce):
+            return self._make(call).ran
 
     def _make(self, call: TestCall, abandoned: threading.Event | None = None) -> Made:
         ran = self._workspace.test(

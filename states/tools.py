@@ -86,7 +86,8 @@ class Tools(Generic[Run_co]):
 
     @cached_property
     def _suite_runs(self) -> SuiteRuns:
-        return SuiteRuns(self._log, self.workspace, self.services.settings.reuse_megabytes, self._announce)
+        megabytes = self.services.settings.reuse_megabytes
+        return SuiteRuns(self._log, self.workspace, megabytes, self._announce, self._without_secrets)
 
     def has(self, role: Role) -> bool:
         return self.services.model.profile(role) is not None
@@ -160,7 +161,7 @@ class Tools(Generic[Run_co]):
         key, ran = self._suite_runs.recorded(call)
         if not ran:
             self._before_a_command()
-            ran = self._reused_or_made(key, purpose, call)
+            ran = self._suite_runs.reused_or_made(key, purpose, call)
             self._log.append([ran])
         return Results.of(ran)
 
@@ -173,8 +174,7 @@ class Tools(Generic[Run_co]):
     ) -> None:
         """Says that `test` is going to be called with these, so that the run can start on a free core."""
         call = TestCall.of(self.run.task, snapshot, commands, request, 0, seconds, access=True)
-        if commands and self._suite_runs.can_start_early(call):
-            self._suite_runs.start_early(call)
+        self._suite_runs.start_early(call)
 
     def rehearsing(self, work: Callable[[Context], object]) -> AbstractContextManager[None]:
         return Rehearsal(self.run, self.workspace, self._suite_runs).going_through(work)
@@ -199,20 +199,6 @@ class Tools(Generic[Run_co]):
         seconds, result = round(time.monotonic() - started, 3), answer.model_dump_json()
         self._log.append([LookedUp(key=key, kind=kind, query=query, result=result, seconds=seconds)])
         return answer
-
-    def _reused_or_made(self, key: str, purpose: str, call: TestCall) -> CommandsRan:
-        ran = CommandsRan(
-            key=key, purpose=purpose, snapshot=call.snapshot, results=(), whole=call.request.is_whole
-        )
-        if kept := self._suite_runs.reuse.find(call, purpose):
-            return ran.but(results=kept.results, reports=kept.reports, reused_from=kept.run_id)
-        seen = self._suite_runs.make(call, purpose)
-        ran = ran.but(
-            results=[self._without_secrets(result) for result, _ in seen],
-            reports=[report for _, report in seen],
-        )
-        self._suite_runs.reuse.offer(call, ran)
-        return ran
 
     def _announce(self, progress: SuiteProgress) -> None:
         if self.services.redis:

@@ -20,7 +20,7 @@ def test_one_core_is_kept_for_the_step_until_it_waits(two_cores):
     two_cores.start("first", lambda: second_began.wait(30))
     two_cores.start("second", second_began.set)
     assert not second_began.wait(0.05)
-    assert two_cores.take("first") is True
+    assert two_cores.wait_for(two_cores.take("first")) is True
 
 
 def test_work_that_has_not_begun_is_left_to_whoever_asks(two_cores):
@@ -36,4 +36,4 @@ def test_work_that_has_not_begun_is_left_to_whoever_asks(two_cores):
 def test_an_error_reaches_the_step_when_it_asks(two_cores):
     two_cores.start("fails", lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        two_cores.take("fails")
+        two_cores.wait_for(two_cores.take("fails"))
