@@ -1,12 +1,17 @@
-"""Confirming that a test fails on the old code and passes on the new of itself, apart from other tests."""
+"""Checking that a test's result comes from the code, and not from the tests that ran before it.
+
+A witness must fail on the old code and pass on the new. But one failing test can leave a mess that fails the
+next, and a test can pass only because another has prepared something. So the witnesses are run again, apart
+from the rest of the suite.
+"""
 
 from collections.abc import Collection, Sequence
 
 from engine.core.code.comparison import NeverRan, Results, having
 from engine.core.code.results import Test
-from engine.core.proof.reach import Place
 from engine.core.snapshot import SnapshotId
 from engine.proof.change import Change
+from engine.proof.first_round import Selection, touched_selection
 from engine.proof.suite import Suite, is_among
 
 _SPLITS = 6
@@ -31,13 +36,13 @@ def confirmed(
     on_change: Sequence[Results],
     was_green: set[str],
 ) -> set[str]:
-    """Those that fail on the old code and pass on the new, also without the rest of the suite."""
+    """The tests that still fail on the old code, and pass on the new, without the rest of the suite."""
     failing = {name: test for name, test in on_old_code.items() if test.outcome == "failed"}
     touched = {name for each in on_change for name in each.tests if is_among(change.touched_tests, name)}
 
-    def alone(tests: set[str]) -> tuple[Collection[str], Sequence[Place]]:
-        """What to run and to watch. The first round of mutants needs a run of the touched tests as well."""
-        return (change.touched_tests, change.watched) if tests == touched else (tests, ())
+    def alone(tests: set[str]) -> Selection:
+        """If these are the touched tests, the first round of mutants can use the same run."""
+        return touched_selection(change) if tests == touched else Selection(tests)
 
     if tests := failing.keys() - set(suite.commands):
         only, watch = alone(tests)
@@ -54,10 +59,11 @@ def confirmed(
 def _failing_apart(
     suite: Suite, before: SnapshotId, failing: dict[str, Test], was_green: set[str]
 ) -> set[str]:
-    """Those that fail on the old code of themselves, and not because another test has left a mess.
+    """The tests that fail on the old code by themselves, and not because another test has left a mess.
 
-    They are run in two groups. If every test still fails, neither group needs the other to fail. Otherwise
-    those that are left are split again. What does not even load needs no other test to fail.
+    The failing tests are run in two separate groups. If all of them fail again, neither group's failures
+    come from the other. Otherwise those that did fail again are split once more. A test that cannot even be
+    loaded is not run again, since it fails before any other test has run.
     """
     cut_off = {name for name, test in failing.items() if isinstance(test, NeverRan)}
     certain = {name for name, test in failing.items() if not test.loads or name in suite.commands} - cut_off

@@ -53,7 +53,10 @@ def soon_ask_base(suite: Suite, change: Change) -> None:
 
 
 def files_to_list(change: Change) -> Collection[str] | None:
-    """The files of the base whose tests a green change needs a list of. Empty for all, and None for none."""
+    """Which of the base's test files to list, to check that a change whose tests pass has lost no test.
+
+    An empty collection stands for the whole suite, as it does for a runner. None means that none is needed.
+    """
     return () if _may_lose_tests(change) else change.extended_tests.keys() or None
 
 
@@ -65,9 +68,12 @@ def run_a_control(suite: Suite, change: Change, left_alone: Collection[str]) -> 
 
 
 def _may_lose_tests(change: Change) -> bool:
-    """Whether it can be told without a run that `_has_lost_tests` is going to need the list of all tests."""
-    in_functions = (line.function for each in change.code.values() for line in each.lines)
-    return change.goes_beyond_places or change.runnable.keys() != change.code.keys() or not all(in_functions)
+    """Whether the change touches anything that may decide which tests a runner finds.
+
+    Editing a constant that lists a test's parameters can do that, and so can deleting a file. This looks only
+    at the diff, so that the list of tests that `_has_lost_tests` will need can be started before any run.
+    """
+    return change.goes_beyond_places or change.edits_outside_functions(counting_new_code=True)
 
 
 def _only_adds_tests(suite: Suite, change: Change, on_change: Sequence[Results]) -> bool:

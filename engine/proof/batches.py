@@ -1,6 +1,5 @@
 """Trying many mutants with one start of the test runner."""
 
-import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 
@@ -10,11 +9,11 @@ from engine.core.proof.request import TestRequest
 from engine.core.run import Run
 from engine.proof.change import Change
 from engine.proof.experiments import Experiments
+from engine.syntax.languages import language_of
 from engine.syntax.mutants import Mutant
 
 MUTANTS_FOR_TWO_BATCHES = 8
 """With fewer, a second start of the runner costs more than a second core saves."""
-_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
 def noticed_in_batches(
@@ -28,8 +27,7 @@ def noticed_in_batches(
     suitable = [
         (mutant, without_subtests(tests or experiments.passing, experiments.on_change))
         for mutant, tests in mutants.items()
-        # Python has loaded the file before it forks. Jest and Vitest load it again for each test file.
-        if (_SCRIPT.search(mutant.path) or (mutant.path.endswith(".py") and tests))
+        if _can_be_swapped_in(mutant, runs_on_load=not tests)
         and set(commands).isdisjoint(tests or experiments.passing)
     ]
     if not (suitable and experiments.has_time and can_batch(tools.run)):
@@ -52,7 +50,11 @@ def noticed_in_batches(
 
 
 def can_batch(run: Run) -> bool:
-    """Each mutant would need its own build. Mutants would meet in a service, or outside the sandbox."""
+    """Whether several mutants can share one start of the test runner.
+
+    They cannot if the task has a `build`, which would have to run again for each. Nor can they if the tests
+    use a service or reach outside the sandbox, since what one mutant leaves there could fail the next.
+    """
     task = run.task
     return not (task.build or task.services or task.access.granted) and run.options.sandbox != "none"
 
@@ -92,6 +94,13 @@ def verdicts(
         if is_complete:
             found.setdefault(mutant, False)
     return found
+
+
+def _can_be_swapped_in(mutant: Mutant, *, runs_on_load: bool) -> bool:
+    """Jest and Vitest load a file again for each test file. Python has loaded it once, before it forks."""
+    language = language_of(mutant.path)
+    grammar = language.grammar if language else None
+    return grammar in ("javascript", "typescript", "tsx") or (grammar == "python" and not runs_on_load)
 
 
 def _as_edit(change: Change, mutant: Mutant, tests: Sequence[int]) -> BatchedMutant:

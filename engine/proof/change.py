@@ -161,6 +161,12 @@ class Change:
             not is_prose(path) or path.endswith(".txt") for path in others
         )
 
+    def edits_outside_functions(self, *, counting_new_code: bool) -> bool:
+        """Whether a changed line is in no function. A file that cannot be parsed, such as data, has none."""
+        lines = (line for each in self.code.values() for line in each.lines if not line.function)
+        is_parsed = self.runnable.keys() == self.code.keys()
+        return not is_parsed or any(counting_new_code or not line.is_new for line in lines)
+
     @cached_property
     def removed_names(self) -> set[str]:
         names: set[str] = set()

@@ -39,6 +39,8 @@ class Context(Protocol):
     ) -> None: ...
 
 
-class Step(Context, Protocol):
+class RehearsingContext(Context, Protocol):
+    """The step's own context. Unlike that of a rehearsal, it can start a rehearsal."""
+
     def rehearsing(self, work: Callable[[Context], object]) -> AbstractContextManager[None]:
         """Does the work on the free cores while the block lasts, so that its runs are ready afterwards."""

@@ -71,13 +71,17 @@ class Experiments:
         """Announces a call of `noticing`, so that it can start on a free core."""
         snapshot = self.change.workspace.with_texts(self.change.head, {mutant.path: mutant.text})
         seconds = self._seconds_for_a_mutant
-        self.suite.soon_on(snapshot, tests or self._within, stop_at_failure=True, seconds=seconds)
+        self.suite.soon_on(snapshot, self._to_run(tests), stop_at_failure=True, seconds=seconds)
 
     def run(
         self, snapshot: SnapshotId, purpose: str, tests: Collection[str], *, stop_at_failure: bool = False
     ) -> list[Results]:
         seconds = self._seconds_for_a_mutant if purpose == "mutant" else None
-        tests = tests or self._within
-        run = self.suite.on(snapshot, purpose, tests, stop_at_failure=stop_at_failure, seconds=seconds)
+        only = self._to_run(tests)
+        run = self.suite.on(snapshot, purpose, only, stop_at_failure=stop_at_failure, seconds=seconds)
         self.seconds_spent += sum(each.result.seconds for each in run)
         return run
+
+    def _to_run(self, tests: Collection[str]) -> Collection[str]:
+        """Naming no tests means all of those that `on_change` ran."""
+        return tests or self._within

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from engine.core.code.comparison import Results, having
 from engine.core.proof.observations import ReachMap
+from engine.core.proof.reach import Place
 from engine.proof.change import Change
 from engine.proof.experiments import Experiments
 from engine.proof.mutant_runs import MutantRuns
@@ -27,15 +28,27 @@ class FirstRound(NamedTuple):
     seconds: float
 
 
-def is_worth_it(whole: Experiments) -> bool:
-    touched = whole.change.touched_tests
-    count = sum(is_among(touched, name) for name in whole.passing)
-    return whole.seconds_of_one_run >= LONG_RUN_SECONDS and 0 < 4 * count <= len(whole.passing)
+class Selection(NamedTuple):
+    """The tests to run, and the lines to watch while they run."""
+
+    only: Collection[str]
+    watch: Sequence[Place] = ()
+
+
+def is_worth_it(change: Change, seconds_of_whole_run: float, passing: Collection[str]) -> bool:
+    """Whether the suite is slow, and the change touches at most a quarter of its `passing` tests."""
+    count = sum(is_among(change.touched_tests, name) for name in passing)
+    return seconds_of_whole_run >= LONG_RUN_SECONDS and 0 < 4 * count <= len(passing)
+
+
+def touched_selection(change: Change) -> Selection:
+    return Selection(change.touched_tests, change.watched)
 
 
 def run_touched_tests(suite: Suite, change: Change) -> list[Results] | None:
     """None unless they pass by themselves. Some tests fail without the rest of the suite."""
-    run = suite.on(change.head, "witnesses alone", change.touched_tests, watch=change.watched)
+    only, watch = touched_selection(change)
+    run = suite.on(change.head, "witnesses alone", only, watch=watch)
     return run if all(each.result.passed for each in run) and not having("failed", run) else None
 
 

@@ -36,7 +36,8 @@ class MutantRuns:
         self.survived: dict[Mutant, Collection[str]] = {}
         """Each with the tests that it has survived in this round."""
         self._survived_earlier: Mapping[Mutant, Collection[str]] = earlier.survived if earlier else {}
-        self._files_felt_in_batches: set[str] = set(earlier._files_felt_in_batches if earlier else ())
+        self._files_where_batches_work: set[str] = set(earlier._files_where_batches_work if earlier else ())
+        """A test has noticed a batched mutant of each, which shows that the tests run what a batch edits."""
 
     def try_all(self, reach: ReachMap) -> None:
         """A mutant that does not build, or that finds no time left, is neither noticed nor a survivor."""
@@ -69,9 +70,10 @@ class MutantRuns:
     def _try_in_batches(self, due: Mapping[Mutant, Collection[str]], reach: ReachMap) -> None:
         watched = {mutant: tests for mutant, tests in due.items() if place_of(mutant) in reach.tests}
         verdicts = batches.noticed_in_batches(self._experiments, watched)
-        self.noticed |= {mutant for mutant, is_noticed in verdicts.items() if is_noticed}
-        self._files_felt_in_batches |= {mutant.path for mutant, is_noticed in verdicts.items() if is_noticed}
+        noticed = {mutant for mutant, is_noticed in verdicts.items() if is_noticed}
+        self.noticed |= noticed
+        self._files_where_batches_work |= {mutant.path for mutant in noticed}
         # The command may copy or compile a file before its runner starts. Then a batch changes it in vain.
         for mutant, is_noticed in verdicts.items():
-            if not is_noticed and mutant.path in self._files_felt_in_batches:
+            if not is_noticed and mutant.path in self._files_where_batches_work:
                 self.survived[mutant] = due[mutant]

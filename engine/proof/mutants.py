@@ -36,5 +36,7 @@ def with_mutants(proof: Proof, experiments: Experiments, reach: ReachMap) -> Pro
 
 
 def _first_round(whole: Experiments) -> FirstRound | None:
-    run = run_touched_tests(whole.suite, whole.change) if is_worth_it(whole) else None
+    if not is_worth_it(whole.change, whole.seconds_of_one_run, whole.passing):
+        return None
+    run = run_touched_tests(whole.suite, whole.change)
     return first_round(whole.suite, whole.change, run, whole.budget) if run else None

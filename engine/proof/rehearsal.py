@@ -12,7 +12,7 @@ from engine.proof.apart import confirmed, outcomes_of
 from engine.proof.base_results import files_to_list, run_a_control
 from engine.proof.change import Change
 from engine.proof.context import Context
-from engine.proof.first_round import first_round, holds_any_of, run_touched_tests
+from engine.proof.first_round import first_round, holds_any_of, is_worth_it, run_touched_tests
 from engine.proof.suite import Suite
 
 
@@ -25,13 +25,24 @@ def rehearse(tools: Context, change: Change, on_base: Sequence[Results] | None) 
     if not (holds_any_of(touched, on_old_code) and (on_change := run_touched_tests(suite, change))):
         return
     outcomes = outcomes_of(on_old_code, on_change, having("passed", on_change))
+    wants_mutants = _expects_a_first_round(change, on_base, on_change)
     if on_base is None and change.rewritten_tests:
         on_base = suite.on(BASE, "baseline", change.rewritten_tests)
     witnesses = confirmed(suite, change, outcomes, on_change, having("passed", on_base or ()))
     if witnesses and not (on_base or having("passed", on_old_code)):
         _try_the_base(suite, change)
-    if (budget := tools.run.task.budget.mutant_seconds) != 0:
+    if wants_mutants and (budget := tools.run.task.budget.mutant_seconds) != 0:
         first_round(suite, change, on_change, budget)
+
+
+def _expects_a_first_round(
+    change: Change, whole_base: Sequence[Results] | None, touched_run: Sequence[Results]
+) -> bool:
+    """The base's whole run stands in for that of the change, which has not ended. A review has neither."""
+    if whole_base is None:
+        return True
+    seconds = sum(each.result.seconds for each in whole_base)
+    return is_worth_it(change, seconds, having("passed", [*whole_base, *touched_run]))
 
 
 def _try_the_base(suite: Suite, change: Change) -> None:

@@ -10,7 +10,7 @@ from engine.proof import histories, reruns, suspects
 from engine.proof.base_results import BaseResults, ask_base, soon_ask_base
 from engine.proof.baseline import Baseline
 from engine.proof.change import Change
-from engine.proof.context import Step
+from engine.proof.context import RehearsingContext
 from engine.proof.experiments import Experiments
 from engine.proof.reach import recorded
 from engine.proof.rehearsal import rehearse
@@ -27,7 +27,7 @@ class Trial:
     seen: Observations
 
 
-def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
+def try_change(tools: RehearsingContext, baseline: Baseline | None = None) -> Trial:
     """A code run has its `baseline` already. A review asks the base only what it needs to know."""
     suite = Suite(tools, tools.run.task.verify)
     change = Change(tools.workspace, tools.run.task, tools.run.snapshot)
@@ -35,7 +35,8 @@ def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
         soon_ask_base(suite, change)
     if change.product and change.touched_tests:
         suite.soon_on(change.with_old_code(), change.touched_tests)  # For the witnesses.
-    old_files = change.own_tests("before") if baseline else change.rewritten_tests
+    # A review expects to need no whole run of the base, as is the case if the change is green.
+    old_files = _old_test_files(change, base_is_whole=bool(baseline))
     histories.soon_run_old_tests(
         suite, change, old_files, all_of_them=bool(baseline) and _may_hide_its_reach(change)
     )
@@ -52,7 +53,7 @@ def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
 
     every = histories.paired(change, base, on_change)
     may_be_bent = bool(baseline) and not _old_tests_run_the_change(reach, base)
-    old_files = change.own_tests("before") if base.is_whole else change.rewritten_tests
+    old_files = _old_test_files(change, base_is_whole=base.is_whole)
     every, on_old_tests = histories.with_old_tests_run(
         suite, change, every, old_files, all_of_them=may_be_bent
     )
@@ -80,11 +81,14 @@ def try_change(tools: Step, baseline: Baseline | None = None) -> Trial:
     return Trial(suite, change, base, seen)
 
 
+def _old_test_files(change: Change, *, base_is_whole: bool) -> set[str]:
+    """The changed test files whose old version has run on the base, and is to run on the new code too."""
+    return change.own_tests("before") if base_is_whole else change.rewritten_tests
+
+
 def _may_hide_its_reach(change: Change) -> bool:
     """Whether old code or data changes outside any function. `_old_tests_run_the_change` then fails."""
-    lines = (line for each in change.code.values() for line in each.lines)
-    is_parsed = change.runnable.keys() == change.code.keys()
-    return not is_parsed or any(not (line.function or line.is_new) for line in lines)
+    return change.edits_outside_functions(counting_new_code=False)
 
 
 def _old_tests_run_the_change(reach: ReachMap, base: BaseResults) -> bool:
