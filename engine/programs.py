@@ -32,12 +32,12 @@ def find_program(
     raise EngineError(f"{wanted}, and {CHANNEL}'s build in {prefix} is not usable here. {remedy}")
 
 
-def install(package: str, home: Path, *, for_container: bool = False) -> Path:
-    """The folder of a package such as `postgresql=16`, which is installed once."""
+def install(package: str, home: Path, *, needs: Sequence[str] = (), for_container: bool = False) -> Path:
+    """The folder of a package such as `postgresql=16`, which is installed once, with its `needs`."""
     name = package.replace("=", "-") + "-linux" * for_container
     prefix = Path(os.environ.get("ENGINE_TOOLS") or home / "tools").absolute() / name
     try:
-        _install_once(package, prefix, for_container=for_container)
+        _install_once([package, *needs], prefix, for_container=for_container)
     except Exception as error:  # py-rattler's errors have no common base.
         cause = str(error).strip() or type(error).__name__
         raise EngineError(f"{package} could not be installed from {CHANNEL}: {cause}") from error
@@ -49,7 +49,7 @@ def _first(names: Sequence[str], folders: Sequence[Path], accept: Callable[[Path
     return next((path for path in candidates if shutil.which(path) and accept(path)), None)
 
 
-def _install_once(package: str, prefix: Path, *, for_container: bool) -> None:
+def _install_once(packages: Sequence[str], prefix: Path, *, for_container: bool) -> None:
     # Conda packages have their prefix written into them, so a marker stands in for an atomic rename.
     complete = prefix / ".complete"
     if complete.exists():
@@ -62,13 +62,13 @@ def _install_once(package: str, prefix: Path, *, for_container: bool) -> None:
         shutil.rmtree(prefix, ignore_errors=True)
         downloads = prefix.parent / f"{prefix.name}.downloads"
         try:
-            (_install_for_container if for_container else _install)(package, prefix, downloads)
+            (_install_for_container if for_container else _install)(packages, prefix, downloads)
         finally:
             shutil.rmtree(downloads, ignore_errors=True)
         complete.touch()
 
 
-def _install_for_container(package: str, prefix: Path, downloads: Path) -> None:
+def _install_for_container(packages: Sequence[str], prefix: Path, downloads: Path) -> None:
     """A container runs Linux whatever this machine does, and its C library may be some years old."""
     import rattler
 
@@ -79,11 +79,15 @@ def _install_for_container(package: str, prefix: Path, downloads: Path) -> None:
         for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
     ]
     is_arm = os.uname().machine in ("arm64", "aarch64")
-    _install(package, prefix, downloads, "linux-aarch64" if is_arm else "linux-64", system)
+    _install(packages, prefix, downloads, "linux-aarch64" if is_arm else "linux-64", system)
 
 
 def _install(
-    package: str, prefix: Path, downloads: Path, platform: str | None = None, system: Sequence[Any] = ()
+    packages: Sequence[str],
+    prefix: Path,
+    downloads: Path,
+    platform: str | None = None,
+    system: Sequence[Any] = (),
 ) -> None:
     import asyncio
 
@@ -91,12 +95,12 @@ def _install(
 
     target = rattler.Subdir(platform) if platform else rattler.Subdir.current()
     # The builds of older versions of PostgreSQL need these, and do not say so.
-    time_zones = ["tzdata"] if package.startswith("postgresql") else []
+    time_zones = ["tzdata"] if packages[0].startswith("postgresql") else []
 
     async def solve_and_install() -> None:
         records = await rattler.solve(
             [CHANNEL],
-            [package, *time_zones],
+            [*packages, *time_zones],
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             platforms=[target, "noarch"],
             virtual_packages=system or rattler.VirtualPackage.detect(),

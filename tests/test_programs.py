@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from engine.environment.server_programs import Wanted, find_server
 from engine.errors import EngineError
 from engine.programs import find_program
 from engine.workspace import sandbox_problem
@@ -20,11 +21,11 @@ def installs(tmp_path, monkeypatch):
     """Stands in for the registry, and lists what was fetched from it."""
     fetched = []
 
-    def install(package, prefix, downloads):
-        fetched.append(package)
+    def install(packages, prefix, downloads):
+        fetched.extend(packages)
         program(prefix / "bin/server")
         time.sleep(0.05)
-        if package == "flaky" and len(fetched) == 1:
+        if packages == ["flaky"] and len(fetched) == 1:
             raise RuntimeError("connection reset")
 
     monkeypatch.setattr("engine.programs._install", install)
@@ -46,6 +47,11 @@ def test_a_missing_program_is_installed_once_however_many_ask(tmp_path, installs
     with ThreadPoolExecutor() as pool:
         found = set(pool.map(lambda _: find_program(["server"], "package", tmp_path), range(4)))
     assert (found, installs) == ({tmp_path / "tools/package/bin/server"}, ["package"])
+
+
+def test_a_server_is_installed_with_the_packages_that_it_needs(tmp_path, installs):
+    find_server(Wanted(("server",), "package", needs=("zones",)), "10", tmp_path, for_container=False)
+    assert installs == ["package=10", "zones"]
 
 
 def test_a_failed_install_names_the_cause_and_is_tried_again(tmp_path, installs, monkeypatch):

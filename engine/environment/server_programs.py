@@ -21,6 +21,8 @@ class Wanted(NamedTuple):
     """Globs of the places off PATH where distributions install it."""
     beside: tuple[str, ...] = ()
     """Other programs that must be in the same folder."""
+    needs: tuple[str, ...] = ()
+    """Other packages on conda-forge that the package needs, and does not ask for itself."""
 
 
 class Program(NamedTuple):
@@ -41,7 +43,7 @@ def find_server(wanted: Wanted, version: str | None, home: Path, *, for_containe
         raise EngineError(f"{missing}, and {CHANNEL} has none. {remedy}")
     package = f"{wanted.package}={version}" if version else wanted.package
     try:
-        prefix = install(package, home, for_container=for_container)
+        prefix = install(package, home, needs=wanted.needs, for_container=for_container)
     except EngineError as error:
         raise EngineError(f"{missing}, and {error}\n{remedy}") from error
     return Program(prefix / "bin" / wanted.names[0], prefix)
