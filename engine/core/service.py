@@ -75,15 +75,18 @@ class Service(Frozen):
     @property
     def short_form(self) -> str:
         """A known server as `--service` takes it, without its password."""
+        return self.but(password=None).full_form
+
+    @property
+    def full_form(self) -> str:
+        """A known server as `--service` takes it. Only a URL names an account, and it has no version."""
         is_usual = self.user in (None, self.name) and self.database in (None, self.name)
         port = self.port if self.port != USUAL_PORTS[self.name] else None
-        if is_usual:
+        if is_usual and self.password in (None, self.name):
             return self.name + (f":{self.version}" if self.version else "") + (f"@{port}" if port else "")
-        account, host = (
-            f"{quote(self.user)}@" if self.user else "",
-            f"localhost:{port}" if port else "localhost",
-        )
-        return f"{self.name}://{account}{host}/{quote(self.database or '')}"
+        account = quote(self.user or "") + (f":{quote(self.password, safe='')}" if self.password else "")
+        host = f"localhost:{port}" if port else "localhost"
+        return f"{self.name}://{account}{'@' if account else ''}{host}/{quote(self.database or '')}"
 
     @property
     def wanted_port(self) -> int | None:

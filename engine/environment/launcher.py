@@ -22,8 +22,6 @@ from engine.sandbox.mounts import writable
 
 MOUNT_POINT = Path("/run/probe-engine/environment")
 READY_SECONDS = 120
-END_SERVICES = f'for file in {MOUNT_POINT}/*.pid; do kill -9 "$(cat "$file")"; done 2>/dev/null'
-"""Lets a command in a sandbox go on without the services of its call."""
 
 
 class Launcher:

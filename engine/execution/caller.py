@@ -167,6 +167,8 @@ class Caller:
             if tests is not None:
                 call, collector, variables = self._asking_runners(call, snapshot, tests, secrets)
             services = () if preparing else self.task.services
+            if tests and tests.services is not None:
+                services = tests.services
             if services and shares_network(call, sandbox):
                 held.enter_context(holding_ports(services, call))
             launcher = Launcher(call, sandbox, variables, services, self.task.image)

@@ -19,6 +19,7 @@ _CAUSES: dict[HindranceKind, str] = {
     "no_service": "The tests need a server that was not running",
     "empty_database": "The database that was started for the tests is empty, and they need tables",
     "guessed_service": "Some tests do not pass on either side with a server that was started on a guess",
+    "guessed_variable": "Some tests can show a break only without the variables that were taken from CI",
     "unbuilt_source": "Some tests pass with the installed copy of the project, but not with its source",
     "out_of_time": "The time limit ended a command before it had finished",
 }
@@ -32,6 +33,7 @@ _SETTINGS: dict[HindranceKind, str] = {
     "no_service": "list the server under {key}",
     "empty_database": "run the migrations before the tests, in the same command of {key},",
     "guessed_service": "run `engine configure`, and correct or empty the list under {key}",
+    "guessed_variable": "run `engine configure`, and correct the variables under {key}",
     "unbuilt_source": "put an editable install of the project, such as `pip install -e .`, under {key}",
     "out_of_time": "raise {key}",
 }

@@ -38,7 +38,7 @@ def _subject(run: ReviewRun, typed_in: Path | None) -> Iterator[str]:
 def _flags(run: ReviewRun, typed_in: Path | None) -> Iterator[str]:
     task, options, reviewed = run.task, run.options, run.reviewed
     assert reviewed
-    services = [f"{each.name}:{each.version}" if each.version else each.name for each in task.services]
+    services = [each.full_form if typed_in else each.short_form for each in task.services if not each.run]
     given = {name: value for name, value in task.env.items() if name not in run.guesses.variables}
     variables = [f"{name}={value if typed_in else '...'}" for name, value in given.items()]
     not_typed = (*run.from_defaults, *run.guesses.keys)

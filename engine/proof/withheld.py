@@ -7,25 +7,23 @@ is there, or they are seen to call a server.
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from engine.core.code.comparison import Results
 from engine.core.code.results import Test
 from engine.core.proof.hindrances import Hindrance
-from engine.core.service import USUAL_PORTS, Service
+from engine.core.service import Service
 from engine.environment import stand_ins
-from engine.environment.knocks import Knock, knocks_in, listening, ports_in_use
 from engine.environment.services import usual_variables
 from engine.environment.stand_ins import StandIn
 from engine.proof.context import Context
 from engine.proof.withheld_dependencies import differing_dependencies
+from engine.proof.withheld_servers import ServerInquiry, with_the_rest_of_ci
 from engine.proof.withheld_tests import PURPOSE, SilentTests, one_of_each_kind
 
 MOST_STAND_INS = 12
 SOURCE_BYTES = 500_000
 
-_SOCKET_FILE = re.compile(r"\.s\.PGSQL\.\d+|mysqld?\.sock")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w./:~-])(?:/[\w.@+-]*[\w@+-]){2,}")
 _NOT_RUN = re.compile(r"\.(md|rst|txt|lock|svg|html|css)$|(^|/)\.[^/]+/")
 
@@ -36,48 +34,30 @@ def withheld(tools: Context, concerning: Sequence[Test], on_change: Sequence[Res
     found = list(differing_dependencies(tools, on_change, any_red=any_red))
     for inquiry in _Inquiry.of_each_command(tools, concerning, on_change):
         found += inquiry.hindrances()
-    return one_of_each_kind(found)
+    return [with_the_rest_of_ci(tools.run, each) for each in one_of_each_kind(found)]
 
 
 class _Inquiry(SilentTests):
     def hindrances(self) -> Iterator[Hindrance]:
         needed = self._needed_stand_ins()
         for stand_in in needed:
-            yield self._lack_of(stand_in, tuple(self._affected(self._with(needed))))
+            yield self._lack_of(stand_in, tuple(self.affected(self._with(needed))))
         yield from self._files_outside()
-        if self._own_network:
-            yield from self._failed_connections([each for each in needed if not each.server])
-        yield from self._turned_away()
-
-    @cached_property
-    def _own_network(self) -> bool:
-        return self.tools.run.options.sandbox != "none" and not self.tools.run.task.access.network
-
-    @cached_property
-    def _red(self) -> list[Test]:
-        return [test for test in self.tests if test.outcome == "failed"]
-
-    @cached_property
-    def _complaints(self) -> str:
-        return "\n".join(self.words(test, self.whole) for test in self.tests)
-
-    def _command(self, given: Sequence[StandIn]) -> str:
-        return "\n".join([*(each.script for each in given), self.whole.result.command])
+        scripts = [each.script for each in needed if not each.server]
+        yield from ServerInquiry(self.tools, self.whole, self.tests).hindrances(scripts)
 
     def _with(self, given: Sequence[StandIn]) -> Results:
-        return self.run(self._command(given))
-
-    # Variables and files.
+        return self.run(self.command(*(each.script for each in given)))
 
     def _stand_ins(self) -> list[StandIn]:
-        workspace, own_network = self.tools.workspace, self._own_network
+        workspace, own_network = self.tools.workspace, self.own_network
         files = [
             stand_ins.for_file(path, start, own_network=own_network)
             for path, start in workspace.withheld_files().items()
         ]
         variables = workspace.withheld_variables()
-        named = stand_ins.for_variables(variables, self._sources(), self._complaints, own_network=own_network)
-        files.sort(key=lambda file: (file.name not in self._complaints, file.name.count("/")))
+        named = stand_ins.for_variables(variables, self._sources(), self.complaints, own_network=own_network)
+        files.sort(key=lambda file: (file.name not in self.complaints, file.name.count("/")))
         return [*files[: MOST_STAND_INS // 3], *named][:MOST_STAND_INS]
 
     def _sources(self) -> Iterator[str]:
@@ -94,7 +74,7 @@ class _Inquiry(SilentTests):
         if given and self._breaks_loading(self._with(given)):
             # A made-up value that the project rejects must not hide what the others would show.
             given = [each for each in given if self._tells_something(each)]
-        if not given or not self._affected(together := self._with(given)):
+        if not given or not self.affected(together := self._with(given)):
             return []
         # Leaving each out in turn finds those that are needed together, as well as those needed alone.
         for each in list(given):
@@ -105,23 +85,11 @@ class _Inquiry(SilentTests):
 
     def _tells_something(self, stand_in: StandIn) -> bool:
         """A red test's failure cannot be excused if the project cannot even load without the real file."""
-        is_read_by_red_tests = stand_in.kind == "withheld_file" and bool(self._red)
+        is_read_by_red_tests = stand_in.kind == "withheld_file" and bool(self.red)
         return is_read_by_red_tests or not self._breaks_loading(self._with([stand_in]))
 
     def _breaks_loading(self, results: Results) -> bool:
         return any(test.loads and (now := self.now(test, results)) and not now.loads for test in self.tests)
-
-    def _affected(self, results: Results) -> list[str]:
-        """The tests that the stand-ins have changed, as opposed to chance or being run alone."""
-        now, in_the_whole_run = self.states(results), self.states(self.whole)
-        if now == in_the_whole_run:
-            return []
-        alone = self.states(self._with([]))
-        changed = [name for name in now if now[name] not in (alone[name], in_the_whole_run[name])]
-        if any(alone[name] != in_the_whole_run[name] for name in changed):
-            again = self.states(self.run(f":\n{self.whole.result.command}"))
-            changed = [name for name in changed if again[name] == alone[name] or now[name][0] != "failed"]
-        return changed
 
     def _lack_of(self, stand_in: StandIn, tests: tuple[str, ...]) -> Hindrance:
         name = stand_in.name
@@ -153,51 +121,3 @@ class _Inquiry(SilentTests):
                 if answer.result.exit_code == 1:
                     flags = ("--path", path)
                     yield Hindrance(kind="withheld_file", names=(path,), tests=(named[path],), flags=flags)
-
-    # Servers and the network.
-
-    def _failed_connections(self, given: Sequence[StandIn]) -> Iterator[Hindrance]:
-        in_use = ports_in_use()
-        before = self._with(given) if given else self.whole
-        # The kernel does not count the calls to a socket file, which is where clients look by default.
-        may_call_a_file = _SOCKET_FILE.search(self._complaints) or (
-            USUAL_PORTS["postgres"] in in_use and re.search(r"(?i)postgres|database|\bdb\b", self._complaints)
-        )
-        if not (before.result.failed_connections or may_call_a_file):
-            return
-        heard = self.run(listening(self._command(given), {*USUAL_PORTS.values(), *in_use}))
-        now, earlier = self.states(heard), self.states(before)
-        tests = tuple(name for name in now if now[name] != earlier[name]) or tuple(now)
-        knocks = sorted(knocks_in(heard.result.output), key=lambda knock: knock.database == "postgres")
-        for knock in {knock.port: knock for knock in reversed(knocks)}.values():
-            service = _service_at(knock)
-            # With no such server on this machine, a plain run would skip these tests too.
-            if service and (self._red or knock.port in in_use):
-                flags = ("--service", service.short_form)
-                yield Hindrance(kind="no_service", names=(service.name,), tests=tests, flags=flags)
-            elif knock.port in in_use:
-                names = (f"localhost:{knock.port}",)
-                yield Hindrance(kind="no_network", names=names, tests=tests, flags=("--network",))
-        if heard.result.failed_connections and heard.result.failed_connections.unreachable:
-            yield Hindrance(kind="no_network", tests=tests, flags=("--network",))
-
-    def _turned_away(self) -> Iterator[Hindrance]:
-        """A service of ours may run, and yet lack the user, the database or the tables of the tests."""
-        if not self.whole.result.lacked or not (lacked := self._with([]).result.lacked):
-            return
-        tests = tuple(test.id for test in self._red or self.tests)
-        if lacked.account:
-            service = lacked.account
-            flags = ("--service", service.short_form) if service.name == "postgres" else ()
-            yield Hindrance(kind="no_service", names=(service.name,), tests=tests, flags=flags)
-        elif self._red and (tables := [name for name in lacked.tables if name in self._complaints]):
-            yield Hindrance(kind="empty_database", names=tuple(tables), tests=tests)
-
-
-def _service_at(knock: Knock) -> Service | None:
-    name = (
-        "postgres" if knock.user else next((n for n, port in USUAL_PORTS.items() if port == knock.port), None)
-    )
-    if not name or not 1024 <= knock.port <= 65535:
-        return None
-    return Service(name=name, port=knock.port, user=knock.user, database=knock.database)

@@ -6,11 +6,9 @@ Such tests would otherwise be excused as having failed before the change too.
 import shlex
 from collections.abc import Iterator, Sequence
 
-from engine.core.code.comparison import Results, having
+from engine.core.code.comparison import Results
 from engine.core.code.results import Test
 from engine.core.proof.hindrances import Hindrance
-from engine.core.snapshot import BASE
-from engine.environment.launcher import END_SERVICES
 from engine.environment.services import usual_variables
 from engine.proof.context import Context
 from engine.proof.withheld_dependencies import editable_install
@@ -22,46 +20,40 @@ def wrong_guesses(tools: Context, silent: Sequence[Test], on_change: Sequence[Re
     guesses = tools.run.guesses
     found: list[Hindrance] = []
     for tests in SilentTests.of_each_command(tools, silent, on_change):
-        if "services" in guesses.keys:
-            found += _without_the_services(tests)
+        if "services" in guesses.keys or guesses.variables_of_ci:
+            found += _without_what_ci_has(tests, guesses.variables_of_ci)
         if guesses.replaces_a_copy:
             found += _with_the_installed_copy(tests)
     return one_of_each_kind(found)
 
 
-def _without_the_services(silent: SilentTests) -> Iterator[Hindrance]:
-    """A red test that uses a guessed server may need more of it, such as an extension or seeded data."""
-    task, guesses = silent.tools.run.task, silent.tools.run.guesses
-    names = [name for name in usual_variables(task.services) if name not in task.env]
-    names += [name for name in guesses.variables if name != "PYTHONPATH"]
-    command = f"{END_SERVICES}\nunset {shlex.join(names)}\n{silent.whole.result.command}"
-    results = silent.run(command)
+def _without_what_ci_has(silent: SilentTests, variables: Sequence[str]) -> Iterator[Hindrance]:
+    task = silent.tools.run.task
+    guessed = task.services if "services" in silent.tools.run.guesses.keys else ()
+    names = [*(name for name in usual_variables(guessed) if name not in task.env), *variables]
+    command = silent.command(f"unset {shlex.join(names)}")
+    results = silent.run(command, services=())
     now, before = silent.states(results), silent.states(silent.whole)
-    # The change may well have broken these tests, and then they pass only on the base.
-    passing = _passing(silent, results) or _passing(silent, silent.run(command, BASE))
-    red = (test for test in silent.tests if test.outcome == "failed" and test.id not in passing)
-    use_it = [test.id for test in red if now[test.id] != before[test.id]]
-    if passing or use_it:
-        # No server is guessed for a command that the user names.
-        flags = () if use_it else tuple(word for command in task.verify for word in ("--verify", command))
-        servers = tuple(service.name for service in task.services)
-        yield Hindrance(kind="guessed_service", names=servers, tests=(*passing, *use_it), flags=flags)
+    broken = silent.broken_by_the_change(command, services=())
+    # A red test that uses a guessed server may need more of it, such as an extension or seeded data.
+    settled = {
+        part for name in (*silent.passing(results), *broken) for part in (name, name.partition("::")[0])
+    }
+    unsettled = (test.id for test in silent.red if guessed and test.id not in settled)
+    use_it = [name for name in unsettled if now[name] != before[name]]
+    if broken or use_it:
+        yield Hindrance(
+            kind="guessed_service" if guessed else "guessed_variable",
+            names=tuple(service.name for service in guessed) or tuple(variables),
+            tests=(*broken, *use_it),
+            # Nothing is taken from CI for a command that the user names.
+            flags=() if use_it else tuple(word for each in task.verify for word in ("--verify", each)),
+        )
 
 
 def _with_the_installed_copy(silent: SilentTests) -> Iterator[Hindrance]:
     """The source lacks whatever an installation generates or compiles."""
-    results = silent.run(f"export PYTHONPATH=/dev/null\n{silent.whole.result.command}")
-    if passing := _passing(silent, results):
+    results = silent.run(silent.command("export PYTHONPATH=/dev/null"))
+    if passing := silent.passing(results):
         flags = tuple(word for command in editable_install(silent.tools) for word in ("--setup", command))
         yield Hindrance(kind="unbuilt_source", tests=tuple(passing), flags=flags)
-
-
-def _passing(silent: SilentTests, results: Results) -> list[str]:
-    """A file that could not be loaded counts if any of its tests passes now."""
-    passed = having("passed", [results])
-    return [
-        test.id
-        for test in silent.tests
-        if ((now := silent.now(test, results)) and now.outcome == "passed")
-        or (not test.loads and any(name.startswith(f"{test.id}::") for name in passed))
-    ]

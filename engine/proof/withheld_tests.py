@@ -1,15 +1,18 @@
 """Running the tests that say nothing again, on their own and under other conditions."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from engine.core.code.comparison import Results
+from engine.core.code.comparison import Results, having
 from engine.core.code.results import Test
 from engine.core.proof.hindrances import Hindrance
 from engine.core.proof.request import TestRequest
-from engine.core.snapshot import SnapshotId
+from engine.core.service import Service
+from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.context import Context
 
 PURPOSE = "what the tests lack"
@@ -35,15 +38,36 @@ class SilentTests:
             if tests and not whole.result.stopped_at:
                 yield cls(tools, whole, tests)
 
+    @property
+    def own_network(self) -> bool:
+        return self.tools.run.options.sandbox != "none" and not self.tools.run.task.access.network
+
+    @cached_property
+    def red(self) -> list[Test]:
+        return [test for test in self.tests if test.outcome == "failed"]
+
+    @cached_property
+    def complaints(self) -> str:
+        return "\n".join(self.words(test, self.whole) for test in self.tests)
+
     def words(self, test: Test, results: Results) -> str:
         return test.message if results.counted else results.result.output
 
-    def run(self, command: str, snapshot: SnapshotId | None = None) -> Results:
-        """By default they run on the change."""
+    def among(self, ids: Collection[str]) -> Self:
+        return replace(self, tests=[test for test in self.tests if test.id in ids])
+
+    def command(self, *scripts: str) -> str:
+        """The tests' own command, after scripts that prepare its shell."""
+        return "\n".join([*scripts, self.whole.result.command])
+
+    def run(
+        self, command: str, snapshot: SnapshotId | None = None, services: tuple[Service, ...] | None = None
+    ) -> Results:
+        """By default they run on the change, with the task's services."""
         only = tuple(sorted(test.id for test in self.tests)) if self.whole.counted else ()
         result, budget = self.whole.result, self.tools.run.task.budget
         seconds = min(budget.command_seconds, 60 + (0 if result.timed_out else 2 * result.seconds))
-        snapshot, request = snapshot or self.tools.run.snapshot, TestRequest(only=only)
+        snapshot, request = snapshot or self.tools.run.snapshot, TestRequest(only=only, services=services)
         [results] = self.tools.test(PURPOSE, snapshot, [command], request=request, seconds=seconds)
         return results
 
@@ -60,6 +84,36 @@ class SilentTests:
             words = self.words(now, results) if now.outcome == "failed" else ""
             states[test.id] = (now.outcome, _VARIES.sub("", words))
         return states
+
+    def passing(self, results: Results) -> list[str]:
+        """Those that pass in these results. A file that could not be loaded stands for the tests in it."""
+        files = tuple(f"{test.id}::" for test in self.tests if not test.loads)
+        own = (test.id for test in self.tests if (now := self.now(test, results)) and now.outcome == "passed")
+        return [*own, *sorted(name for name in having("passed", [results]) if name.startswith(files))]
+
+    def broken_by_the_change(self, command: str, services: tuple[Service, ...] | None = None) -> list[str]:
+        """Those that, run in this way, pass on the base and fail on the change."""
+        on_change = self.run(command, services=services)
+        if on_change.result.passed:
+            return []
+        passing = self.passing(on_change)
+        return [name for name in self.passing(self.run(command, BASE, services)) if name not in passing]
+
+    def affected(self, results: Results) -> list[str]:
+        """The tests that an experiment has changed, as opposed to chance or being run alone."""
+        now, in_the_whole_run = self.states(results), self.states(self.whole)
+        if now == in_the_whole_run:
+            return []
+        alone = self.states(self.run(self.command()))
+        changed = [name for name in now if now[name] not in (alone[name], in_the_whole_run[name])]
+        if any(alone[name] != in_the_whole_run[name] for name in changed):
+            again = self.states(self.run(self.command(":")))
+            changed = [name for name in changed if again[name] == alone[name] or now[name][0] != "failed"]
+        return changed
+
+
+def exporting(variables: Mapping[str, str]) -> list[str]:
+    return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
 
 
 def one_of_each_kind(found: Iterable[Hindrance]) -> list[Hindrance]:

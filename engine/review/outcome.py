@@ -33,6 +33,7 @@ REMEDYING_KEYS: dict[HindranceKind, str] = {
     "no_service": "services",
     "empty_database": "verify",
     "guessed_service": "services",
+    "guessed_variable": "env",
     "unbuilt_source": "setup",
     "out_of_time": "budget.command_seconds",
 }

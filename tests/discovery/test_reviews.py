@@ -114,6 +114,87 @@ def test_a_test_that_passes_only_without_the_guessed_server_is_not_excused(with_
     review(project, None, *result["causes"][0]["flags"], code=1)
 
 
+def test_a_test_that_passes_on_the_change_without_the_guessed_server_hides_nothing(with_redis_in_ci):
+    code = "import os\n\ndef price():\n    return 0 if 'REDIS_URL' in os.environ else {}\n"
+    review(with_redis_in_ci(code.format(1)), {"shop.py": code.format("2 - 1")}, code=0)
+
+
+def skipping_unless(condition):
+    """A test of `price` that may skip itself, beside one that always passes."""
+    head = "import os, socket\nfrom unittest import skipUnless\n"
+    head += "def answers(port): return not socket.socket().connect_ex(('127.0.0.1', port))\n"
+    tests = TESTS.replace("    def test_price", f"    @skipUnless({condition}, 'no')\n    def test_price")
+    return {"test_shop.py": f"{head}{tests}\n    def test_green(self): pass\n", "shop.py": PRICE.format(1)}
+
+
+BREAK = {"shop.py": PRICE.format(2)}
+
+
+def test_the_variables_of_a_job_with_no_servers_are_set(tmp_path):
+    ci = workflow("python -m unittest", job="env: {SLOW: '1'}")
+    _, said = review(with_empty_virtualenv(tmp_path, ci | skipping_unless("os.getenv('SLOW')")), BREAK)
+    assert "SLOW=1 (a guess" in said
+
+
+def test_a_variable_of_ci_that_switches_a_test_off_hides_no_break(tmp_path):
+    ci = workflow("python -m unittest", job="env: {QUICK: '1'}")
+    project = with_empty_virtualenv(tmp_path, ci | skipping_unless("not os.getenv('QUICK')"))
+    [cause] = review(project, BREAK, code=3)[0]["causes"]
+    assert (cause["kind"], cause["names"]) == ("guessed_variable", ["QUICK"])
+    review(project, None, *cause["flags"], code=1)
+
+
+@pytest.mark.parametrize(
+    ("files", "condition", "flags"),
+    [
+        ({"compose.yaml": "services: {a: {image: redis, ports: ['6390:6379']}}"}, "answers(6390)", []),
+        (
+            workflow("make all", "python -m unittest", job="services: {a: {image: redis}}\nenv: {AT: 6379}"),
+            "os.getenv('AT') and answers(int(os.environ['AT']))",
+            ["--verify", "python -m unittest"],
+        ),
+        ({}, "answers(6379)", []),
+    ],
+    ids=["in the compose file", "behind a variable of CI", "declared nowhere"],
+)
+@pytest.mark.usefixtures("with_redis_in_ci")
+def test_a_skip_for_want_of_a_server_hides_no_break_and_the_remedy_works(tmp_path, files, condition, flags):
+    project = with_empty_virtualenv(tmp_path, files | skipping_unless(condition))
+    [cause] = review(project, BREAK, *flags, code=3)[0]["causes"]
+    assert (cause["kind"], cause["names"]) == ("no_service", ["redis"])
+    review(project, None, *flags, *cause["flags"], code=1)
+
+
+@pytest.mark.usefixtures("with_redis_in_ci")
+def test_a_skip_for_want_of_a_server_that_nobody_has_is_no_cause_for_a_sound_change(tmp_path):
+    project = with_empty_virtualenv(tmp_path, skipping_unless("answers(6379)"))
+    review(project, {"shop.py": PRICE.format("2 - 1")}, code=0)
+
+
+def test_a_server_that_the_engine_cannot_start_by_name_is_a_cause_unless_none_is_wanted(tmp_path):
+    ci = workflow("python -m unittest", job="services: {a: {image: 'mongo:7'}}")
+    project = with_empty_virtualenv(tmp_path, ci | skipping_unless("answers(27017)"))
+    [cause] = review(project, BREAK, code=3)[0]["causes"]
+    assert (cause["kind"], cause["names"], cause["flags"]) == ("no_service", ["mongo"], [])
+    (config := tmp_path / "none.yaml").write_text("services: []\nbudget: {mutant_seconds: 0}")
+    review(project, None, "--config", config, code=0)
+
+
+def test_a_break_beside_tests_that_lack_their_server_is_still_a_problem(tmp_path):
+    files = skipping_unless("answers(27017)") | {"compose.yaml": "services: {a: {image: mongo}}"}
+    files["test_shop.py"] += "    def test_cheap(self): assert price() < 2\n"
+    result, _ = review(with_empty_virtualenv(tmp_path, files), BREAK)
+    assert "test_cheap" in json.dumps(result["problems"])
+
+
+@pytest.mark.usefixtures("with_redis_in_ci")
+def test_a_test_that_waits_for_a_variable_of_ci_beside_a_running_server_is_not_excused(tmp_path):
+    ci = workflow("python -m unittest", job="services: {a: {image: redis}}\nenv: {WITH_REDIS: 'yes'}")
+    project = with_empty_virtualenv(tmp_path, ci | skipping_unless("os.getenv('WITH_REDIS')"))
+    [cause] = review(project, BREAK, "--service", "redis", code=3)[0]["causes"]
+    assert cause["flags"] == ["--env", "WITH_REDIS=yes"]
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")
 def test_a_break_in_an_extension_module_is_seen_without_setuptools(tmp_path):
     files = {"setup.py": 'setup(ext_modules=[Extension("shop", ["shop.c"])])', "shop.c": IN_C % 1}

@@ -29,7 +29,7 @@ class Steps:
         self.workspace, self.calls = workspace, {}
 
     def test(self, purpose, snapshot, commands, *, request=EVERYTHING, seconds=60):
-        key = (*commands, request)
+        key = (snapshot, *commands, request)
         if key not in self.calls:
             self.calls[key] = self.workspace.test(snapshot, commands, seconds=seconds, request=request)
         return [Results(*each) for each in self.calls[key]]
@@ -37,7 +37,7 @@ class Steps:
 
 @pytest.fixture
 def causes(bench, monkeypatch):
-    monkeypatch.setattr("engine.proof.withheld.ports_in_use", lambda: causes.ports_in_use)
+    monkeypatch.setattr("engine.proof.withheld_servers.ports_in_use", lambda: causes.ports_in_use)
 
     def causes(tests="", files=(), change=(), verify=VERIFY, **task):
         files = {"test_a.py": HEAD + tests, ".gitignore": ".env\n", **dict(files)}

@@ -17,6 +17,7 @@ HindranceKind = Literal[
     "no_service",
     "empty_database",
     "guessed_service",
+    "guessed_variable",
     "unbuilt_source",
     "out_of_time",
 ]

@@ -3,6 +3,7 @@
 from engine.core.frozen import Frozen
 from engine.core.proof.batch import Batch
 from engine.core.proof.reach import Place
+from engine.core.service import Service
 
 
 class TestRequest(Frozen):
@@ -18,6 +19,8 @@ class TestRequest(Frozen):
     """Only the tests' ids are wanted. A runner that can list them reports each as skipped, and runs none."""
     batch: Batch | None = None
     """Goes with `list_only`. A runner that can fork first tries these mutants on the tests that it lists."""
+    services: tuple[Service, ...] | None = None
+    """For an experiment: the servers to start in place of the task's."""
 
     @property
     def is_whole(self) -> bool:

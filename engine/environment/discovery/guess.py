@@ -13,7 +13,7 @@ from engine.core.task import Task
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, relative
 from engine.environment.discovery.selection import all_tested, concerned, find_packages
-from engine.environment.discovery.surroundings import surroundings
+from engine.environment.discovery.surroundings import Surroundings, declared_servers, surroundings
 from engine.environment.services import as_installed, usual_variables
 
 
@@ -56,11 +56,13 @@ def guess(
     not_started: tuple[str, ...] = ()
     if task.verify:
         chosen, left_out = served_by(task, packages, changed), []
-    else:
+    wants_no_servers = "services" in task.model_fields_set and not task.services
+    of_ci = surroundings(project, chosen)
+    if not task.verify:
         # A code run that lacks a server blocks before any model is paid, and is resumed with a flag.
         if changed is not None and sandboxed:
-            services, of_ci, not_started = _services_of_ci(task, project, chosen)
-            env.update(of_ci)
+            services, variables, not_started = _as_in_ci(task, of_ci)
+            env.update(variables)
         verify = verify_commands(chosen, migrating=bool(task.services or services))
     found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
@@ -72,12 +74,17 @@ def guess(
     found = {key: value for key, value in found.items() if value}
     outdated = any(map(is_dependency_file, changed or ()))
     lacking = [package for package in chosen if not task.setup and (outdated or not package.installed)]
+    beside_servers = of_ci.env if of_ci.jobs and of_ci.servers and not wants_no_servers else {}
     return task.but(**found), Guesses(
         keys=tuple(found),
         variables=tuple(env),
         replaces_a_copy=bool(folders) and "PYTHONPATH" in env,
         suggested_setup=unique(command for package in lacking for command in package.setup),
         servers_not_started=not_started,
+        declared_servers=() if wants_no_servers else declared_servers(project, chosen),
+        variables_not_set={
+            name: value for name, value in beside_servers.items() if name not in task.env | env
+        },
         left_out=unique(command for package in left_out for command in package.verify),
     )
 
@@ -89,18 +96,17 @@ class _Servers(NamedTuple):
     """Their names, if one of them is not installed."""
 
 
-def _services_of_ci(task: Task, project: Project, packages: Sequence[Package]) -> _Servers:
+def _as_in_ci(task: Task, of_ci: Surroundings) -> _Servers:
     """The servers that CI starts for these tests and the variables that it sets, or else neither.
 
     A compose file alone is not enough, since it says how the project is deployed and not how it is tested.
     """
     # With the network the port may be that of the user's own server, and a container needs a download.
-    if "services" in task.model_fields_set or task.access.network or task.image:
+    if not of_ci.jobs or "services" in task.model_fields_set or task.access.network or task.image:
         return _Servers()
-    of_ci = surroundings(project, packages)
-    wanted = of_ci.services if of_ci.jobs else ()
+    wanted = of_ci.services
     services = tuple(filter(None, map(as_installed, wanted)))
-    if not services or len(services) < len(wanted):
+    if len(services) < len(wanted):
         return _Servers(not_started=tuple(f"{each.name} {each.version or ''}".strip() for each in wanted))
     if not {*of_ci.env, *usual_variables(services)}.isdisjoint(task.access.env):
         return _Servers()  # The user has said where the tests find their data.

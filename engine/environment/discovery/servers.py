@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from engine.core.guesses import DeclaredServer
 from engine.core.service import USUAL_PORTS, Service
 from engine.environment.discovery.ci import Container, Job, variables
 from engine.environment.discovery.project import Project, Table, items, resolve, table
@@ -21,6 +22,14 @@ _SERVER_IN_IMAGE = {
 }
 # The last word of the variables by which an image or an action sets each of a service's settings.
 _SETTINGS = {"user": ("USER", "USERNAME"), "password": ("PASSWORD",), "database": ("DB", "DATABASE")}
+# Where a job does not publish a port, as in GitLab, the tests call the image's usual one.
+_PORTS_OF_OTHER_IMAGES = {
+    "mongo": 27017,
+    "memcached": 11211,
+    "rabbitmq": 5672,
+    "elasticsearch": 9200,
+    "opensearch": 9200,
+}
 _FROM_THE_SHELL = re.compile(r"\$\{(\w+)(?::?([-?])([^}]*))?\}|\$(\w+)")
 
 
@@ -46,16 +55,28 @@ class Server(NamedTuple):
         settings: dict[str, object] = dict(self._settings()) if name != "redis" else {}
         if version and name != "redis" and not image.startswith("timescale"):
             settings["version"] = version[version.lastindex or 0]
-        for mapping in self.container.ports[:1]:
-            published = re.findall(r"\d+(?=:\d+(?:/tcp)?$)|^\d+$", mapping)
-            if published and int(published[0]) != USUAL_PORTS[name]:
-                settings["port"] = int(published[0])
+        if (ports := self._published_ports) and ports[0] != USUAL_PORTS[name]:
+            settings["port"] = ports[0]
         for key, value in settings.items():
             try:
                 service = Service.model_validate(service.model_dump(exclude_none=True) | {key: value})
             except ValidationError:
                 continue  # The engine's default is better than no server.
         return service
+
+    @property
+    def _published_ports(self) -> list[int]:
+        found = (re.search(r"\d+(?=:\d+(?:/tcp)?$)|^\d+$", mapping) for mapping in self.container.ports)
+        return [int(port[0]) for port in found if port]
+
+    def at_each_port(self) -> Iterator[DeclaredServer]:
+        if (service := self.service) and service.wanted_port:
+            yield DeclaredServer(name=service.name, port=service.wanted_port, service=service)
+            return
+        name = self._image[0]
+        for port in self._published_ports or filter(None, [_PORTS_OF_OTHER_IMAGES.get(name)]):
+            if 0 < port <= 65535:
+                yield DeclaredServer(name=name, port=port)
 
     def _settings(self) -> Iterator[tuple[str, str]]:
         # The root's password comes first, so that a user's own replaces it.
@@ -68,9 +89,10 @@ class Server(NamedTuple):
                     yield key, value
 
 
-def servers_of_job(project: Project, job: Job, tests: Step) -> Iterator[Server]:
+def servers_of_job(project: Project, job: Job, tests: Step | None = None) -> Iterator[Server]:
+    """With `tests`, only those that have been started when that step runs."""
     yield from (Server(container, job.source) for container in job.containers)
-    for step in job.before(tests):
+    for step in job.before(tests) if tests else job.steps:
         if step.starts_with("docker", "compose") or step.program == "docker-compose":
             yield from _brought_up(project, step)
         elif step.starts_with("docker", "run"):

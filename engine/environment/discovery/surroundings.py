@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine.core import credentials
+from engine.core.guesses import DeclaredServer
 from engine.core.service import Service
-from engine.environment.discovery.ci import Job
+from engine.environment.discovery.ci import Job, find_jobs
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
 from engine.environment.discovery.servers import Server, servers_of_compose, servers_of_job
@@ -44,6 +45,20 @@ def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
     for job, step in runs:
         env = dict(_variables(project, job, step, servers, notes)) | env
     return Surroundings([job for job, _ in runs], servers, services, env, notes)
+
+
+def declared_servers(project: Project, packages: Sequence[Package]) -> tuple[DeclaredServer, ...]:
+    """Those of every job and of the compose file, since a job may run the tests in a way that we miss."""
+    folders = dict.fromkeys(["", *(each.folder for each in packages)])
+    servers = [
+        *surroundings(project, packages).servers,
+        *(server for job in find_jobs(project) for server in servers_of_job(project, job)),
+        *(server for folder in folders for server in servers_of_compose(project, folder)),
+    ]
+    by_port: dict[int, DeclaredServer] = {}
+    for declared in (each for server in servers for each in server.at_each_port()):
+        by_port.setdefault(declared.port, declared)
+    return tuple(by_port.values())
 
 
 def _services(servers: Sequence[Server], notes: list[str]) -> tuple[Service, ...]:
