@@ -73,6 +73,14 @@ def test_ci_says_which_package_scripts_run():
     assert (task.build, task.verify) == (("npm run build",), ("npm run test:unit",))
 
 
+def test_a_script_whose_file_drives_a_browser_is_named_as_left_out():
+    scripts = {"test": "mocha", "test:page": "node ./test/page.cjs", "test:browser": "node test/dom.cjs"}
+    files = {"test/page.cjs": "require('puppeteer')", "test/dom.cjs": "require('jsdom')"}
+    files |= {"package.json": package(scripts=scripts)} | workflow(*(f"npm run {name}" for name in scripts))
+    task, guesses = guess(Task(goal=""), project(files), ["a.js"])
+    assert (task.verify, guesses.left_out) == (("npm test", "npm run test:browser"), ("npm run test:page",))
+
+
 BACKEND_AND_FRONTEND = {
     "package.json": package(
         "all", workspaces=["frontend"], scripts={"test": "bun run --filter frontend test"}

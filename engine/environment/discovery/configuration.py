@@ -66,8 +66,6 @@ def _tested(project: Project, given: Task, found: Configuration) -> list[Package
     tested = all_tested(packages)
     usable = [package for package in tested if not package.needs_browser] or tested
     for package in tested:
-        if package not in usable:
-            found.notes += [
-                f"`{command}` drives a browser, so it was left out." for command in package.verify
-            ]
+        left_out = package.browser_tests if package in usable else package.verify
+        found.notes += [f"`{command}` drives a browser, so it was left out." for command in left_out]
     return usable

@@ -75,6 +75,7 @@ def guess(
     outdated = any(map(is_dependency_file, changed or ()))
     lacking = [package for package in chosen if not task.setup and (outdated or not package.installed)]
     beside_servers = of_ci.env if of_ci.jobs and of_ci.servers and not wants_no_servers else {}
+    in_a_browser = [command for package in chosen if verify for command in package.browser_tests]
     return task.but(**found), Guesses(
         keys=tuple(found),
         variables=tuple(env),
@@ -85,7 +86,7 @@ def guess(
         variables_not_set={
             name: value for name, value in beside_servers.items() if name not in task.env | env
         },
-        left_out=unique(command for package in left_out for command in package.verify),
+        left_out=unique([*(command for package in left_out for command in package.verify), *in_a_browser]),
     )
 
 

@@ -39,7 +39,10 @@ _DELEGATES = re.compile(
 )
 # As in "../dist/a.js" or join(root, "dist"). The bare word "build" is more often something else.
 _AS_A_PATH = r"""[.}}]/{folder}["'`/]|["'`]{folder}/|\b(join|resolve)\(.*["'`]{folder}["'`]"""
-_BROWSER = re.compile(r"\b(playwright|cypress|karma|wdio)\b")
+_BROWSER = re.compile(r"\b(playwright|cypress|karma|wdio|nightwatch|testcafe)\b")
+_IMPORTS_A_BROWSER = re.compile(
+    r"""(from|require\(|import\()\s*["'](puppeteer|playwright|selenium-webdriver)"""
+)
 
 
 def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
@@ -102,6 +105,7 @@ class _Package:
             tested_by=self._tested_by,
             installed=not self.needs or self._has_modules(),
             needs_browser=bool(_BROWSER.search(self.test_text)),
+            browser_tests=tuple(self.command(name) for name in self._browser_scripts if name not in scripts),
         )
 
     @cached_property
@@ -201,12 +205,26 @@ class _Package:
     @cached_property
     def test_scripts(self) -> list[str]:
         """Those that CI runs, apart from any that another of them runs anyway. Otherwise `test`."""
-        in_ci = list(dict.fromkeys(filter(None, (self._script_run_by(s) for _, s in self._tested_by))))
-        plain = [name for name in in_ci if not _BROWSER.search(self._text_of([name]))]
+        plain = [name for name in self._scripts_of_ci if name not in self._browser_scripts]
         names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in plain if b != a)]
         # The script that `npm init` writes only fails.
         has_default = "no test specified" not in self._scripts.get("test", "no test specified")
-        return names or (["test"] if has_default else in_ci)
+        return names or (["test"] if has_default else self._scripts_of_ci)
+
+    @cached_property
+    def _scripts_of_ci(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self._script_run_by(step) for _, step in self._tested_by))))
+
+    @cached_property
+    def _browser_scripts(self) -> list[str]:
+        return [name for name in self._scripts_of_ci if self._drives_a_browser(self._text_of([name]))]
+
+    def _drives_a_browser(self, commands: str) -> bool:
+        """Either through a test tool that they call, or through a file that they name."""
+        files = (resolve(self.folder, path) for path in re.findall(r"[\w./-]+\.[cm]?[jt]s\b", commands))
+        return bool(_BROWSER.search(commands)) or any(
+            _IMPORTS_A_BROWSER.search(self.project.text(path)) for path in files
+        )
 
     def _scripts_behind(self, names: Sequence[str]) -> list[str]:
         """These scripts, and all that they run in turn."""

@@ -62,6 +62,8 @@ class Package:
     installed: bool = True
     """False if its dependencies are known to be missing."""
     needs_browser: bool = False
+    browser_tests: tuple[str, ...] = ()
+    """CI's commands that drive a browser, and that `verify` leaves out."""
     has_manifest: bool = True
     """False for a few test files that no manifest declares. They test only code of their own language."""
     shadowed_source: str | None = None
