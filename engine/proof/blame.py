@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from engine.syntax.changes import hunks, lines_of
 from engine.syntax.mutants import has_behaviour
 
 MOST_HUNKS = 8
+MOST_LINES = 5
 MOST_MUTANTS = 5
 
 
@@ -26,6 +28,8 @@ class Hunk(NamedTuple):
     """In the new file. For a deletion, the line that now stands in its place."""
     undone: str | None
     """The file without this hunk. None if the hunk adds or deletes the whole file."""
+    replaced: Sequence[str] = ()
+    """The old file's lines that it takes the place of."""
 
     def holds(self, place: Place) -> bool:
         return place.path == self.path and place.line in self.lines
@@ -83,16 +87,45 @@ def _line_within(
     places = [each.place for each in reach.places if hunk.holds(each.place)]
     places = [place for place in places if _may_run(reach, place, tests)] or places
     is_a_command = set(experiments.suite.commands).intersection(tests)  # Each try would be a whole run.
-    if (
-        len(places) > 1
-        and not is_a_command
-        and (found := _mending_mutant(experiments, snapshot, places, tests))
-    ):
-        return found[0]
+    if len(places) > 1 and not is_a_command:
+        if place := _mending_line(experiments, snapshot, hunk, places, tests):
+            return place
+        if found := _mending_mutant(experiments, snapshot, places, tests):
+            return found[0]
     counts = Counter(each.place for each in by_reach(reach, tests).values() if hunk.holds(each.place))
     return next(iter([*(place for place, _ in counts.most_common()), *places]), None) or Place(
         path=hunk.path, line=hunk.lines[0]
     )
+
+
+def _mending_line(
+    experiments: Experiments,
+    snapshot: SnapshotId,
+    hunk: Hunk,
+    places: Sequence[Place],
+    tests: Collection[str],
+) -> Place | None:
+    """The line whose undoing alone makes the tests pass, though its neighbours stay as they are."""
+    if hunk.undone is None:
+        return None
+    workspace, new = experiments.change.workspace, lines_of(experiments.change.texts[hunk.path][1] or "")
+    old_versions = _old_versions(hunk, new)
+    for place in places[:MOST_LINES]:
+        text = "".join([*new[: place.line - 1], old_versions.get(place.line, ""), *new[place.line :]])
+        run = experiments.run(workspace.with_texts(snapshot, {hunk.path: text}), "mutant", tests)
+        if _passing(run, tests):
+            return place
+    return None
+
+
+def _old_versions(hunk: Hunk, new: Sequence[str]) -> dict[int, str]:
+    """What each line of the hunk read before the change. A line that the change inserts is absent."""
+    if len(hunk.replaced) == len(hunk.lines):
+        return dict(zip(hunk.lines, hunk.replaced, strict=True))
+    numbers = {new[number - 1]: number for number in hunk.lines}
+    # Matching takes quadratic time, and in a long hunk one line can seldom be undone by itself.
+    old_lines = hunk.replaced[: 10 * MOST_LINES]
+    return {numbers[line]: old for old in old_lines for line in get_close_matches(old, numbers, n=1)}
 
 
 def _mending_mutant(
@@ -138,4 +171,4 @@ def _hunks(change: Change) -> Iterator[Hunk]:
             undone = "".join([*new[: come.start], *old[gone], *new[come.stop :]])
             if has_behaviour(path, undone, after):
                 first = min(come.start + 1, len(new))
-                yield Hunk(path, range(first, max(come.stop, first) + 1), undone)
+                yield Hunk(path, range(first, max(come.stop, first) + 1), undone, old[gone])
