@@ -47,7 +47,7 @@ def verdict_of(run: Run) -> ProbeResult | UnfinishedProbe:
     if decided is None or (run.block and decided.decision is not Trigger.BLOCKED):
         return UnfinishedProbe(reason=run.reason)
     # The result has one ledger. A suspicion that was looked at again is replaced by what that found.
-    first, last = run.ledgers[0], run.ledgers[-1]
+    first, last = [ledger for ledger in run.ledgers if not ledger.gathered][-1], run.ledgers[-1]
     regraded = {finding.regrades: finding for finding in last.findings}
     return ProbeResult(
         status="blocked" if run.block else "passed" if decided.decision is Trigger.PASS else "failed",

@@ -135,6 +135,11 @@ class Run(Frozen):
         return tuple(finding for ledger in self.ledgers for finding in ledger.findings)
 
     @property
+    def current_findings(self) -> tuple[Finding, ...]:
+        """The findings that still count. A review sets aside those that it made before the user's answer."""
+        return self.findings
+
+    @property
     def outstanding(self) -> list[Finding]:
         """The open issues whose action has not been carried out yet."""
         return [issue.finding for issue in self.issues if not self.has_carried_out(issue)]
@@ -146,23 +151,25 @@ class Run(Frozen):
     @property
     def settled(self) -> tuple[Finding, ...]:
         """The claims that were refuted, or that the user dismissed."""
+        current = {finding.id for finding in self.current_findings}
         return tuple(
             finding
             for finding in self.findings
             if finding.id in self.dismissed
-            or (finding.status is Status.FALSE_ALARM and finding.mark == "issue")
+            or (finding.status is Status.FALSE_ALARM and finding.mark == "issue" and finding.id in current)
         )
 
     @property
     def watchlist(self) -> tuple[Finding, ...]:
         """Suspicions that were neither proved nor cleared, on work that was not rolled back."""
         regraded = {finding.regrades for finding in self.findings}
+        standing = {finding.id for finding in self.current_findings} - regraded
         suspicions = {
             finding.claim: finding
             for ledger in self.ledgers
             if ledger.pointer.plan_version not in self.rejected
             for finding in ledger.with_status(Status.SUSPICION)
-            if finding.id not in regraded
+            if finding.id in standing
         }
         return tuple(suspicions.values())
 

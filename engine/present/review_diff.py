@@ -81,7 +81,7 @@ class Layout(NamedTuple):
 
 def layout(info: RunInfo, review: Review) -> Layout:
     """The file with the worst problem comes first. Dismissing a problem moves nothing on the page."""
-    confirmed = [f for group in by_cause(f for f in info.run.findings if f.basis) for f in group]
+    confirmed = [f for group in by_cause(f for f in info.run.current_findings if f.basis) for f in group]
     ranks = {fingerprint(finding): rank for rank, finding in enumerate(confirmed)}
     sections = (*wording.problems(review), *wording.lesser_findings(review))
     problems = [(problem, section.name) for section in sections for problem in section.problems]
@@ -111,12 +111,12 @@ def layout(info: RunInfo, review: Review) -> Layout:
 
 def excerpt(info: RunInfo, problem: Problem) -> Excerpt | None:
     """The quoted code, for a problem that has no line of the diff to stand at."""
-    findings = (finding for finding in info.run.findings if fingerprint(finding) == problem.id)
+    findings = (finding for finding in info.run.current_findings if fingerprint(finding) == problem.id)
     return next(map(info.excerpt, findings), None)
 
 
 def is_dismissed_by_team(info: RunInfo, problem: Problem) -> bool:
-    findings = [finding for finding in info.run.findings if fingerprint(finding) in problem.ids]
+    findings = [finding for finding in info.run.current_findings if fingerprint(finding) in problem.ids]
     return any(hides(each, finding) for each in shared_dismissals(info.run) for finding in findings)
 
 

@@ -88,7 +88,7 @@ def review_of(run: Run) -> Review | None:
     if not (isinstance(run, ReviewRun) and run.reviewed):
         return None
     proof = run.proof or Proof()
-    claims = [finding for finding in run.findings if finding.mark != "pass"]
+    claims = [finding for finding in run.current_findings if finding.mark != "pass"]
     dismissed = [finding for finding in claims if run.is_dismissed(finding)]
     standing = [finding for finding in claims if finding not in dismissed]
     found = run.open_findings
@@ -183,7 +183,7 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
             "a new failure would go unnoticed."
         )
     if not proof.mutants_run:
-        has_failed = proof.hindrances or any(finding.fault for finding in run.findings)
+        has_failed = proof.hindrances or any(finding.fault for finding in run.current_findings)
         why = " It does that only once the tests run properly and show no problem." if has_failed else ""
         why = " `budget.mutant_seconds` is 0." if run.task.budget.mutant_seconds == 0 else why
         yield f"The engine did not check whether the tests would notice a mistake in the changed lines.{why}"

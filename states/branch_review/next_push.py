@@ -59,7 +59,8 @@ def with_earlier_rulings(tools: Tools[ReviewRun], judge: Judge) -> Judge:
 def _was_intended(tools: Tools[ReviewRun], behaviour: ChangedBehaviour) -> bool:
     """It is the same change if the same old tests fail with the same error."""
     previous = _previous(tools)
-    intended = previous.intended_behaviour if previous and previous.same_base else ()
+    still_holds = previous and previous.same_base and not tools.run.has_answer
+    intended = previous.intended_behaviour if previous and still_holds else ()
     return any(
         (each.tests, steady(each.error)) == (behaviour.tests, steady(behaviour.error)) for each in intended
     )
@@ -71,7 +72,8 @@ def carry_over(tools: Tools[ReviewRun], subject: Subject) -> CarriedOver:
         return CarriedOver(reading=reading)
     skipped = parts.not_read(tools, subject)
     readable = [path for path in reading.diffs if path not in skipped]
-    unchanged = _unchanged(previous, reading, readable)
+    # The previous review read no file against an answer that the user has given to this one.
+    unchanged = [] if tools.run.has_answer else _unchanged(previous, reading, readable)
     findings, unconfirmed, rechecks = [], [], []
     for earlier in previous.findings:
         path = earlier.evidence.path

@@ -2,7 +2,9 @@
 
 import pytest
 
+from engine.causes import Cause
 from engine.core.events import Options, Submitted
+from engine.errors import Halt
 from engine.review.outcome import review_of
 from engine.review.previous import with_previous_review
 from engine.review.revisions import branch_of, find_revisions, repository_around
@@ -189,3 +191,17 @@ def test_a_commit_belongs_to_the_branch_that_ends_there(branch):
     assert of(None) == "refs/heads/feature"
     commit(branch, RIGHT)
     assert of(None) is None
+
+
+def test_an_answer_has_the_files_of_the_previous_push_read_again(branch, review, client):
+    review()
+    commit(branch, OTHER_LABEL, "Reword the label")
+    model = Script(critic=[Halt(Cause.WORKER_ERROR, error="The model is out of service."), NOTHING])
+    run_id = client.review(repo=branch)
+    with open_log(client.store, run_id) as log:
+        services = services_for(log, client.settings)._replace(model=model)
+        blocked = take_steps(log, services)
+    client.answer(blocked.id, "The total is to be tripled.")
+    with open_log(client.store, run_id) as log:
+        assert take_steps(log, services).status == "done"
+    assert ["return n + 2" in prompt for prompt in model.prompts("critic")] == [False, True]

@@ -31,7 +31,11 @@ def fold(run: ReviewRun, event: e.Event) -> ReviewRun:
         case e.Verified():
             # If the tests have run before, the user has since changed how, and what was found then is void.
             return run.but(verification=event.verification, issues=())
-        case e.Resumed() if event.checks and run.verification and run.block:
-            packet = run.block.packet.but(state=State.VERIFY_WITH_REAL_SIGNAL)
+        case e.LedgerRecorded(ledger=ledger) if not ledger.gathered:
+            # Each reading starts afresh, so only the issues that it raises itself are open.
+            return run.but(issues=tuple(issue for issue in run.issues if issue.finding in ledger.findings))
+        case e.Resumed() if run.block and (event.answer or (event.checks and run.verification)):
+            # All that has been judged so far was judged without this answer, or by the old commands.
+            packet = run.block.packet.but(state=first_state(run.snapshot))
             return run.but(block=run.block.but(packet=packet), journal={})
     return run

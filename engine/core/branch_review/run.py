@@ -23,9 +23,22 @@ class ReviewRun(TestedRun):
         return super().pointer.but(plan_version=None if self.user_plan is None else 1)
 
     @property
+    def has_answer(self) -> bool:
+        """Whether the user has added a requirement since the review began."""
+        return any(requirement.answer for requirement in self.requirements)
+
+    @property
+    def current_findings(self) -> tuple[Finding, ...]:
+        # In a stored review, an answer may have come with no new reading. Its findings all still count.
+        read_with = [len(ledger.pointer.requirements) for ledger in self.ledgers if not ledger.gathered]
+        most = max(read_with, default=0)
+        current = (ledger for ledger in self.ledgers if len(ledger.pointer.requirements) >= most)
+        return tuple(finding for ledger in current for finding in ledger.findings)
+
+    @property
     def open_findings(self) -> list[Finding]:
         """The confirmed findings that no dismissal hides, with those whose dismissal has been undone."""
-        restored = (finding for finding in self.findings if finding.dismissed and finding.basis)
+        restored = (finding for finding in self.current_findings if finding.dismissed and finding.basis)
         confirmed = (*super().open_findings, *restored)
         return [finding for finding in confirmed if not self.is_dismissed(finding)]
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from engine.causes import Cause
 from engine.core import steering
 from engine.core.advance import advance
 from engine.core.dismissal import Dismissal
@@ -11,13 +12,14 @@ from engine.core.fold import start
 from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.reviewed import Reviewed
 from engine.core.task import Task
+from engine.errors import Halt
 from engine.present import review_rows
 from engine.review.outcome import review_of
 from engine.settings import load_settings
 from engine.workspace import capture
 from tests.support.bench import Script, write_files
 from tests.support.initials import CODE, GREEN, PYTEST, RED, TESTS, UNITTEST, case, short, suite
-from tests.support.replies import accused, verdict
+from tests.support.replies import accused, ledger, verdict
 from workers.in_process import services_for, take_steps
 
 FIXED = {"names.py": CODE.replace("word[0]", "word[0].upper()")}
@@ -203,3 +205,63 @@ def test_a_test_that_still_passes_may_go_and_is_listed_if_nothing_replaces_it(re
         {TESTS: "", "tests/test_b.py": suite(GREEN.replace("upper", name))}, {"tests/test_b.py": "#"}
     )
     assert (issues(run), short(run.proof.retired)) == ([], listed)
+
+
+HYPHENS = "A hyphen separates words too."
+HYPHENATED = "python -c \"import names; assert names.initials('ada-king') == 'AK'\""
+
+
+OUT_OF_SERVICE = Halt(Cause.WORKER_ERROR, error="The model is out of service.")
+
+
+def answering(text):
+    def answer(run):
+        assert len(run.requirements) == 1, "The review is blocked for a second time."
+        return steering.resume(run, answer=text)
+
+    return answer
+
+
+def knows(request, text):
+    return any(text in message.text for message in request.messages)
+
+
+def test_after_its_question_is_answered_a_review_reads_the_plan_again(review):
+    def critic(request):
+        if knows(request, HYPHENS):
+            return {"answer": [accused("The plan ignores hyphens.", requirement="R2")]}
+        return {"answer": [accused("Words are not defined.", question="What separates words?")]}
+
+    run = review({}, then=answering(HYPHENS), critic=critic, verifier=lambda _: verdict("no"))
+    assert [each.finding.claim for each in run.issues] == ["The plan ignores hyphens."]
+    assert run.decision.decision == "patch_plan"
+
+
+def test_an_answer_during_the_second_look_has_the_whole_change_read_again(review):
+    def critic(request):
+        if knows(request, HYPHENS):
+            return {"answer": [accused("Hyphens.", requirement="R2", path="names.py", command=HYPHENATED)]}
+        if knows(request, "# Suspicions"):
+            return OUT_OF_SERVICE
+        return {"answer": [accused("An old doubt.", path="names.py", command="no-such-program")]}
+
+    run = review(
+        FIXED,
+        then=answering(HYPHENS),
+        critic=critic,
+        verifier=lambda _: verdict("required"),
+    )
+    outcome = review_of(run.but(reviewed=REVIEWED))
+    assert [(each.claim, each.requirement) for each in outcome.entries] == [("Hyphens.", HYPHENS)]
+    assert not any("R2" in sentence for sentence in outcome.not_checked)
+
+
+def test_an_answer_can_ask_for_a_change_of_behaviour_that_was_held_against_the_change(review):
+    intended = "Initials are to swap their case."
+    run = review(
+        BROKEN | {TESTS: suite(GREEN.replace("'AK'", "'ak'"))},
+        then=answering(intended),
+        critic=lambda request: ledger() if knows(request, intended) else OUT_OF_SERVICE,
+        verifier=lambda request: verdict("yes" if knows(request, intended) else "no"),
+    )
+    assert (issues(run), [each.asked_for for each in run.proof.changed_behaviour]) == ([], [True])
