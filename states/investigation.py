@@ -11,7 +11,7 @@ from pydantic import Discriminator, field_validator
 from engine.core.frozen import Frozen
 from engine.core.probe.ledger import TriedCommand
 from engine.core.snapshot import BASE, CommandResult, SnapshotId
-from engine.llm.context import clip, estimate_tokens
+from engine.llm.context import before_the_cut, clip, estimate_tokens
 from engine.llm.replies import UnusableReply
 from engine.workspace import Workspace
 from states import excerpts
@@ -25,6 +25,9 @@ C = TypeVar("C")
 _WHICH = (
     "for name in .venv/bin/python venv/bin/python python python3 node npm go cargo java ruby; "
     'do if command -v "$name" >/dev/null; then echo "$name"; fi; done'
+)
+_HOW_TO_SEE_MORE = (
+    "[The middle was cut. To see it, name a narrower `path`, or make fewer calls in one reply.]"
 )
 
 
@@ -109,6 +112,8 @@ def observe(conversation: Conversation[Any], looks: Sequence[Look], tokens: int)
             # Only a read depends on the room. A search would go through the whole tree again.
             text = _see(workspace, snapshot, look, room) if look.tool == "read" else seen[look]
             seen[look] = clip(text, room)
+            if look.tool != "read":
+                seen[look] += f"\n{_HOW_TO_SEE_MORE}"
         tokens -= estimate_tokens(seen[look])
     headings = (" ".join(filter(None, (look.tool, look.regex, look.path))) for look in seen)
     return "\n\n".join(
@@ -129,14 +134,32 @@ def outcomes(
     seen = []
     for each in tries:
         result = tools.reproduce(role, BASE if each.on_old_code else snapshot, each.command)
-        seen.append(told(result, tokens // len(tries), " (on the old code)" * each.on_old_code))
+        room, where = tokens // len(tries), " (on the old code)" * each.on_old_code
+        seen.append(told(result, room, where) + _how_to_read_on(result.output, _shown_output(result, room)))
     return "\n\n".join(seen)
 
 
 def told(result: CommandResult, tokens: int, where: str = "") -> str:
     ending = "timed out" if result.timed_out else f"exit {result.exit_code}"
-    output = clip(result.output, max(200, min(tokens, 2500)))
+    output = _shown_output(result, tokens)
     return f"$ {shorten(result.command, 80, placeholder=' …')}{where}\n{ending}\n{fence(output)}"
+
+
+def _shown_output(result: CommandResult, tokens: int) -> str:
+    return clip(result.output, max(200, min(tokens, 2500)))
+
+
+def _how_to_read_on(output: str, shown: str) -> str:
+    """Names a piece that fits, so that the model does not spend a round on output that is cut again."""
+    if shown == output:
+        return ""
+    head = before_the_cut(shown)
+    start, size = (len(text.encode(errors="replace")) for text in (head, shown))
+    line = head.count("\n") + 1
+    return (
+        f"\n[The output was cut at line {line}. To read on from there, run "
+        f"`(COMMAND) 2>&1 | tail -c +{start + 1} | head -c {size * 3 // 4}`, or filter it with `grep`.]"
+    )
 
 
 def programs(tools: Tools) -> str:

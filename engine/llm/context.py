@@ -49,6 +49,11 @@ def clip(text: str, tokens: int) -> str:
     return head + _CUT.format(count=len(text) - len(head) - len(tail)) + tail
 
 
+def before_the_cut(clipped: str) -> str:
+    """The head that `clip` has kept, with the line feed that ends it."""
+    return re.split(r"(?<=\n)\[\.\.\. \d+ characters cut", clipped, maxsplit=1)[0]
+
+
 def _head(text: str, tokens: int) -> str:
     sizes = range(1, min(len(text), tokens * 20 // min(_COSTS)) + 1)
     return text[: bisect_right(sizes, tokens, key=lambda size: estimate_tokens(text[:size]))]

@@ -181,6 +181,22 @@ def test_a_light_probe_reads_several_files_whole_and_is_told_where_a_cut_read_go
     assert int(goes_on) == int(last) + 1
 
 
+def test_the_critic_is_told_how_to_read_what_was_cut_from_a_commands_output(review):
+    def critic(request):
+        command, last = "seq 5000", request.messages[-1].text
+        if advice := re.search(r"run `(.*COMMAND.*?)`", last):
+            command = advice[1].replace("COMMAND", command)
+        elif "exit 0" in last and len(request.messages) > 2:
+            return NOTHING
+        return {"look": [{"tool": "run", "command": command}]}
+
+    _, model = review({}, critic=critic)
+    cut, more = (request.messages[-1].text for request in model.requests[1:])
+    last_shown = int(re.search(r"(\d+)\n\[\.\.\. \d+ characters cut", cut)[1])
+    assert f"cut at line {last_shown + 1}." in cut
+    assert f"```\n{last_shown + 1}\n" in more and "cut" not in more
+
+
 def test_a_second_look_starts_from_the_first_ones_evidence_and_keeps_it(review):
     tried = {"tool": "run", "command": "echo tried-$((6 * 7))"}
     first = {"look": [*look("notes.cfg")["look"], tried]}
