@@ -305,9 +305,12 @@ class Client(Dispatcher):
     def cancel(self, run: str) -> RunView:
         """End the run, and any command or model call that it has under way."""
         from engine.core import steering
+        from engine.store.progress import failing_so_far
         from engine.view import RunView
 
-        return RunView.of(self.store.steer(self.store.resolve(run), steering.cancel))
+        run_id = self.store.resolve(run)
+        failing = failing_so_far(self.store.redis, run_id)
+        return RunView.of(self.store.steer(run_id, lambda now: steering.cancel(now, failing)))
 
     def record(self, run: str, path: StrPath) -> None:
         """Write the run's model replies as a script for `replay`."""

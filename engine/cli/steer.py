@@ -97,7 +97,10 @@ def resume(
 @command()
 def cancel(run: RunName) -> None:
     """End a run for good, and stop any command or model call that it has under way."""
-    out(f"Run {engine.Client().cancel(run).run_id} is cancelled.")
+    ended = engine.Client().cancel(run)
+    out(f"Run {ended.run_id} is cancelled.")
+    if ended.review and (ended.review.problems or ended.review.failures_so_far):
+        say(f"It had already seen failures. `engine show {ended.run_id}` lists them.")
 
 
 @command()

@@ -199,6 +199,8 @@ class Ended(Frozen):
     type: Literal["ended"] = "ended"
     reason: str
     detail: str = ""
+    failing: tuple[str, ...] = ()
+    """The first few tests that had failed in the run of the suite that a cancel cut short."""
 
 
 Event = Annotated[

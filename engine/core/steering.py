@@ -73,10 +73,11 @@ def resume(
     return Outcome([event], Trigger.RESUMED)
 
 
-def cancel(run: Run) -> Outcome:
+def cancel(run: Run, failing: Sequence[str] = ()) -> Outcome:
+    """`failing` names the tests that have failed in a run of the suite that is still under way."""
     if run.state in FINAL:
         raise InputError(f"Run {run.id} has already ended: it is {run.status}.")
-    return Outcome([Ended(reason="Cancelled by the user.")], Trigger.CANCELLED)
+    return Outcome([Ended(reason="Cancelled by the user.", failing=tuple(failing))], Trigger.CANCELLED)
 
 
 def _check_texts(answer: str | None, *others: str | None) -> None:

@@ -42,6 +42,8 @@ def _commands(info: RunInfo, review: Review) -> Iterator[str]:
     for remark in remarks(info, review):
         place = {"file": remark.path, "line": str(remark.line)} if remark.path else {}
         yield _command(_GITHUB_LEVELS[remark.level], remark.text, **place, title=RULES[remark.rule][1])
+    for failure, error in wording.failures_so_far(review):
+        yield _command("error", f"{failure}\n{error}".strip(), title=wording.FAILURES_SO_FAR)
     for cause, remedy in wording.causes(info.run, review):
         yield _command("warning", f"{cause}\n{remedy}", title=wording.CAUSES)
     for sentence in wording.outdated(info.run, review):

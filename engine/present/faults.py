@@ -48,6 +48,8 @@ def sentence(fault: Fault) -> str:
             return f"{fault.requirement} is unproved."
         case "nothing_changed":
             return "Nothing has been changed."
+        case "not_compared":
+            return f"{tests} {fail} on the change. The review has not compared {it} with the old code."
         case "worded":
             return fault.reason
 

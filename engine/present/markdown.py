@@ -67,6 +67,10 @@ def _review(run: Run, outcome: Review) -> Iterator[str]:
         yield from map(_block, filter(None, [run.reason.strip().partition("\n")[2]]))
         yield from map(text, filter(None, [run.block.question if run.block else None]))
     yield from _sections(review.problems(outcome))
+    if outcome.failures_so_far:
+        yield f"## {review.FAILURES_SO_FAR}"
+    for failure, error in review.failures_so_far(outcome):
+        yield from (text(failure), _block(error)) if error else [text(failure)]
     if reused := reuse.sentences(outcome):
         yield from _list(reuse.HEADING, reused)
     if causes := review.causes(run, outcome):

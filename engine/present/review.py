@@ -6,12 +6,12 @@ The terminal, the Markdown report and the page all take their wording from here.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from engine.core.proof.faults import ChangedBehaviour
+from engine.core.proof.faults import ChangedBehaviour, Fault
 from engine.core.reviewed import Reviewed
 from engine.core.run import Run
 from engine.core.title import first_line
 from engine.present import hindrances, proof, words
-from engine.present.faults import behaviour
+from engine.present.faults import behaviour, sentence
 from engine.present.invocation import review_command
 from engine.present.text import Tone
 from engine.review.dismissals import SHARED
@@ -28,6 +28,7 @@ LABELS = {
     "pre-existing": "The old code fails in the same way",
     None: "A problem with the change",
 }
+FAILURES_SO_FAR = "Failures that the review has seen so far"
 CAUSES = "Why the tests could not run properly"
 CHANGED_BEHAVIOUR = "Changed behaviour, which callers of the old code will meet"
 OUTDATED = "Dismissals that no longer hide anything"
@@ -66,7 +67,8 @@ def title(review: Reviewed) -> str:
 def headline(run: Run, review: Review) -> tuple[str, Tone]:
     if review.verdict == "unfinished":
         reason = first_line(run.reason)
-        return f"The review is {run.status}, and has no result. {reason}".strip(), "warn"
+        seen = ", but it has seen the tests fail" if review.failures_so_far else ""
+        return f"The review is {run.status}, and has no result{seen}. {reason}".strip(), "warn"
     dismissed = f" {len(review.dismissed):,} dismissed." if review.dismissed else ""
     if review.verdict == "problems":
         return f"{words.count(len(review.problems), 'problem')} found.{dismissed}", "bad"
@@ -119,6 +121,15 @@ def requirements_heading(review: Review) -> str:
 def problems(review: Review) -> list[Section]:
     heading = "Problems, the worst first" if review.problems[1:] else "Problem"
     return [Section("problems", heading, review.problems, True)] if review.problems else []
+
+
+def failures_so_far(review: Review) -> list[tuple[str, str]]:
+    """Each one's sentence, with its error."""
+
+    def located(fault: Fault) -> str:
+        return f"{fault.path}:{fault.line}: {sentence(fault)}" if fault.line else sentence(fault)
+
+    return [(located(each), words.abridged(each.output, OUTPUT_LINES)) for each in review.failures_so_far]
 
 
 def lesser_findings(review: Review) -> list[Section]:
@@ -193,8 +204,8 @@ def sides(problem: Problem, room: int = OUTPUT_LINES) -> list[Side]:
 
 def unnamed_tests(entry: Problem | ChangedBehaviour) -> Sequence[str]:
     """All its tests, unless its sentence has named each of them."""
-    sentence = entry.claim if isinstance(entry, Problem) else behaviour(entry)
-    return () if all(test in sentence for test in entry.tests) else entry.tests
+    said = entry.claim if isinstance(entry, Problem) else behaviour(entry)
+    return () if all(test in said for test in entry.tests) else entry.tests
 
 
 def notes(problem: Problem) -> Iterator[tuple[str, str]]:

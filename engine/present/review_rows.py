@@ -23,6 +23,11 @@ def details(run: Run, review: Review, scripts: Mapping[str, Path]) -> Iterator[R
     if review.verdict == "unfinished" and (more := run.reason.strip().partition("\n")[2]):
         yield Row(" ", more, ink="quiet", verbatim=True)
     yield from _sections(wording.problems(review), scripts)
+    if review.failures_so_far:
+        yield from _heading(wording.FAILURES_SO_FAR)
+    for failure, error in wording.failures_so_far(review):
+        yield _line(failure, ink="bad")
+        yield from _output(error)
     if reused := reuse.sentences(review):
         yield from _heading(reuse.HEADING)
         yield from map(_line, reused)

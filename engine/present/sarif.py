@@ -29,6 +29,7 @@ def sarif(info: RunInfo, review: Review) -> str:
     conclusive = review.verdict in ("passed", "problems")
     notes = [("warning", text) for text in (*review.not_checked, *wording.outdated(info.run, review))]
     notes += (("warning", f"{cause} {remedy}") for cause, remedy in wording.causes(info.run, review))
+    notes += (("error", failure) for failure, _ in wording.failures_so_far(review))
     notes.append(("note" if conclusive else "error", wording.verdict_line(info.run, review)))
     invocation = {
         "executionSuccessful": conclusive,

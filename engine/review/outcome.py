@@ -13,12 +13,13 @@ from engine.core.probe.failures import steady
 from engine.core.probe.ledger import Finding
 from engine.core.probe.reproduction import fail_alike
 from engine.core.probe.reuse import ReusedReview
-from engine.core.proof.faults import ChangedBehaviour
+from engine.core.proof.faults import ChangedBehaviour, Fault
 from engine.core.proof.hindrances import Hindrance, HindranceKind
 from engine.core.reviewed import Reviewed
 from engine.core.run import Run
 from engine.errors import InputError
 from engine.review.problems import Problem, problems_from, untested_lines
+from engine.review.unfinished import failures_so_far
 
 Verdict = Literal["passed", "problems", "inconclusive", "unfinished"]
 
@@ -58,6 +59,8 @@ class Review(Reviewed):
     lines: LineCounts
     problems: tuple[Problem, ...]
     """The most harmful first."""
+    failures_so_far: tuple[Fault, ...]
+    """What the tests have shown in an unfinished review that has no problems yet."""
     causes: tuple[InconclusiveCause, ...]
     """Why the tests could not have shown a problem. With no problem, they make the review inconclusive."""
     changed_behaviour: tuple[ChangedBehaviour, ...]
@@ -113,6 +116,7 @@ def review_of(run: Run) -> Review | None:
             run=len(proof.reached), not_run=len(proof.unreached), unknown=len(proof.reach_unknown)
         ),
         problems=problems,
+        failures_so_far=failures_so_far(run),
         causes=tuple(
             InconclusiveCause(**dict(each), key=REMEDYING_KEYS[each.kind]) for each in proof.hindrances
         ),

@@ -31,6 +31,8 @@ def fold(run: ReviewRun, event: e.Event) -> ReviewRun:
         case e.Verified():
             # If the tests have run before, the user has since changed how, and what was found then is void.
             return run.but(verification=event.verification, issues=())
+        case e.Ended():
+            return run.but(failing_when_cancelled=event.failing)
         case e.LedgerRecorded(ledger=ledger) if not ledger.gathered:
             # Each reading starts afresh, so only the issues that it raises itself are open.
             return run.but(issues=tuple(issue for issue in run.issues if issue.finding in ledger.findings))

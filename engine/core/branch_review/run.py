@@ -16,6 +16,8 @@ class ReviewRun(TestedRun):
     previous_review: PreviousReview | None = None
     dismissals: tuple[Dismissal, ...] = ()
     """The findings that are not to be raised again."""
+    failing_when_cancelled: tuple[str, ...] = ()
+    """The first few tests that had failed in a run of the suite that never ended."""
 
     @property
     def pointer(self) -> TaskPointer:

@@ -18,6 +18,7 @@ FaultKind = Literal[
     "incomplete_results",
     "unproved",
     "nothing_changed",
+    "not_compared",
     "worded",
 ]
 """In order of harm.
@@ -35,6 +36,7 @@ build_fails         `setup` or `build` fails on the change, though not on the ba
 incomplete_results  A command exits with 0, but its runner did not finish.
 unproved            A requirement lacks its proof.
 nothing_changed     The executor has changed nothing.
+not_compared        Tests fail on the change, and the review has not yet found out what they did on the base.
 worded              Stored by a release that kept faults as sentences. `reason` holds the sentence.
 """
 
