@@ -94,13 +94,11 @@ def _install(
     import rattler
 
     target = rattler.Subdir(platform) if platform else rattler.Subdir.current()
-    # The builds of older versions of PostgreSQL need these, and do not say so.
-    time_zones = ["tzdata"] if packages[0].startswith("postgresql") else []
 
     async def solve_and_install() -> None:
         records = await rattler.solve(
             [CHANNEL],
-            [*packages, *time_zones],
+            packages,
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             platforms=[target, "noarch"],
             virtual_packages=system or rattler.VirtualPackage.detect(),

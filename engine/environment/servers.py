@@ -53,6 +53,7 @@ class Postgres:
         folders=("/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin"),
         package="postgresql",
         beside=("initdb",),
+        needs=("tzdata",),  # The builds of older versions do not ask for it.
     )
     ready_words = "database system is ready to accept connections"
     stop_signal = "INT"
