@@ -110,13 +110,13 @@ class _Subject:
             result.exit_codes[arm] = record["exit_code"]
             return record
 
-        first = review("first")
+        causes = (review("first")["json"].get("review") or {}).get("causes", ())
+        result.first_causes = tuple(each["kind"] for each in causes)
         if not result.is_right_in_the_end:
             last = self.project.commits[-1]
             configured = records.once((last, "configure"), lambda: developer.configure(last))
             paths = (configured["json"].get("trial") or {}).get("paths", ())
             review("configured", configured["file"], [word for path in paths for word in ("--path", path)])
-        causes = (first["json"].get("review") or {}).get("causes", ())
         if not result.is_right_in_the_end and (flags := [word for each in causes for word in each["flags"]]):
             review("remedy", flags=flags)
         return result
