@@ -165,6 +165,8 @@ def _not_checked(run: Run, reviewed: Reviewed) -> Iterator[str]:
         yield f"No model checked the change against {', '.join(unseen)}."
     if not run.task.verify:
         yield "No tests were run, because no test command was found. Name one with --verify."
+    if databases := run.guesses.several_databases:
+        yield f"CI runs the tests on several databases ({', '.join(databases)}). This review ran them on one."
     if unread := dict.fromkeys(path for ledger in run.ledgers for path in ledger.not_read):
         yield f"Generated, vendored and binary files were not read: {_listed(unread)}."
     if reviewed.withheld:

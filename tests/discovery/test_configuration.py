@@ -62,14 +62,21 @@ def test_a_github_job_gives_its_services_and_variables():
     assert ["mailpit" in result.notes[0], "STRIPE_KEY" in result.notes[1]] == [True, True]
 
 
-def test_the_first_combination_of_a_matrix_stands_for_it():
+def test_the_combination_on_a_database_server_stands_for_a_matrix():
     start = {"run": "sudo systemctl start mysql", "if": "matrix.db == 'mysql'"}
     tests = {"run": "python manage.py test", "env": {"DB": "${{ matrix.db }}"}}
-    for databases, services in (("sqlite, mysql", ()), ("mysql, sqlite", (Service(name="mysql"),))):
-        task = found(
-            {"manage.py": ""} | workflow(start, tests, job=f"strategy: {{matrix: {{db: [{databases}]}}}}")
-        ).task
-        assert (task.env, task.services) == ({"DB": databases.partition(",")[0]}, services)
+    matrix = "strategy: {matrix: {db: [sqlite, mysql]}}"
+    result = found({"manage.py": ""} | workflow(start, tests, job=matrix))
+    assert (result.task.env, result.task.services) == ({"DB": "mysql"}, (Service(name="mysql"),))
+    assert result.notes == [
+        "CI runs the tests on several databases (sqlite, mysql), and these settings on one."
+    ]
+
+
+def test_otherwise_the_first_combination_for_linux_does():
+    matrix = "strategy: {matrix: {include: [{os: windows, mode: a}, {os: ubuntu, mode: b}, {mode: c}]}}"
+    result = found(PYTEST | workflow({"run": "pytest", "env": {"MODE": "${{ matrix.mode }}"}}, job=matrix))
+    assert (result.task.env, result.notes) == ({"MODE": "b"}, [])
 
 
 @pytest.mark.parametrize(

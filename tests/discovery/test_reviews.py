@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from engine.environment.server_programs import find_server
-from engine.environment.servers import Redis
+from engine.environment.servers import Postgres, Redis
 from tests.discovery.projects import workflow
 from tests.support import branches
 from tests.support.bench import write_files
@@ -37,6 +37,12 @@ def price():
     with socket.create_connection(("127.0.0.1", os.environ["SHOP_PORT"])) as server:
         server.sendall(b"{}\\r\\n")
         return int(server.recv(99)[1:])
+"""
+FROM_POSTGRES = """\
+import subprocess
+
+def price():
+    return int(subprocess.check_output(["psql", "shop", "-Atc", "select {} from prices"]))
 """
 IN_C = """\
 #include <Python.h>
@@ -193,6 +199,26 @@ def test_a_test_that_waits_for_a_variable_of_ci_beside_a_running_server_is_not_e
     project = with_empty_virtualenv(tmp_path, ci | skipping_unless("os.getenv('WITH_REDIS')"))
     [cause] = review(project, BREAK, "--service", "redis", code=3)[0]["causes"]
     assert cause["flags"] == ["--env", "WITH_REDIS=yes"]
+
+
+def test_the_database_is_prepared_once_as_in_ci_and_its_other_databases_are_named(tmp_path, monkeypatch):
+    server = find_server(Postgres.wanted, None, tmp_path, for_container=False)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{server.path.parent}")
+    steps = ("createdb shop", "psql shop < prices.sql", "make test")
+    files = workflow(
+        *steps, job="services: {a: {image: postgres}}\nstrategy: {matrix: {db: [sqlite, postgres]}}"
+    )
+    files |= {
+        "Makefile": "test:\n\tpython -m unittest test_first\n\tpython -m unittest test_shop\n",
+        "prices.sql": "create table prices as select 1 as price;",
+        "test_first.py": TESTS.replace("price() == 1", "price()"),
+        "shop.py": FROM_POSTGRES.format("price"),
+    }
+    project = with_empty_virtualenv(tmp_path, files)
+    result, _ = review(project, {"shop.py": FROM_POSTGRES.format("price + 1")})
+    [problem] = result["problems"]
+    assert "test_shop" in json.dumps(problem) and not result["causes"]
+    assert "several databases (sqlite, postgres)" in " ".join(result["not_checked"])
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")

@@ -12,6 +12,9 @@ _COMPARISON = re.compile(r"matrix\.([\w-]+)\s*([=!]=)\s*'([^']*)'")
 _PUBLISHED_PORT = re.compile(r"job\.services\.[\w-]+\.ports\['?(\d+)'?\]")
 _OTHER_SYSTEM = re.compile(r"windows|macos", re.IGNORECASE)
 _ON_A_CHANGE = {"push", "pull_request", "pull_request_target", "merge_group", "workflow_call"}
+_DATABASE = re.compile(r"postgres|mysql|mariadb|sqlite|oracle|mssql|mongo", re.IGNORECASE)
+# SQLite accepts much that a server refuses, and the server is what the project is deployed on.
+_PREFERRED_DATABASES = ("postgres", "mysql", "mariadb")
 _DEEPEST_TEMPLATE = 8
 
 
@@ -34,6 +37,8 @@ class Job:
     """For the whole job."""
     containers: tuple[Container, ...]
     step_env: Mapping[Step, Mapping[str, str]] = field(default_factory=dict)
+    databases: tuple[str, ...] = ()
+    """Those that its matrix names. The job is read for only one of them."""
 
     def before(self, step: Step) -> tuple[Step, ...]:
         return self.steps[: self.steps.index(step)]
@@ -58,15 +63,17 @@ def variables(value: object) -> dict[str, str]:
 
 
 class _Matrix:
-    """The first combination of a job's matrix that runs on Linux."""
+    """One combination of a job's matrix, which stands for all."""
 
     def __init__(self, matrix: Table) -> None:
         axes = {key: items(values) for key, values in matrix.items() if key not in ("include", "exclude")}
-        self._values = {key: _first_for_linux(values) for key, values in axes.items()}
+        self._values = {key: _chosen(values) for key, values in axes.items()}
         included = [table(each) for each in items(matrix.get("include"))]
-        for extra in included if axes else [table(_first_for_linux(included))]:
+        for extra in included if axes else [table(_chosen(included))]:
             if all(self._values[key] == value for key, value in extra.items() if key in axes):
                 self._values |= extra
+        named = _DATABASE.findall(" ".join(strings([*axes.values()] if axes else included)))
+        self.databases = tuple(dict.fromkeys(map(str.lower, named)))
 
     def fill(self, text: str) -> str:
         def value(match: re.Match[str]) -> str:
@@ -75,6 +82,8 @@ class _Matrix:
             scope, _, key = match[1].partition(".")
             if not re.fullmatch(r"[\w-]+", key):
                 return UNKNOWN
+            if scope == "env":
+                return f"${{{key}}}"
             # A key that this combination lacks is empty, unless another job works out the whole matrix.
             found = self._values.get(key, "" if self._values else None) if scope == "matrix" else None
             return found if isinstance(found, str) and "${{" not in found else UNKNOWN
@@ -97,8 +106,11 @@ class _Matrix:
         )
 
 
-def _first_for_linux(values: Sequence[object]) -> object:
-    return next((each for each in values if not _OTHER_SYSTEM.search(str(each))), values[0] if values else "")
+def _chosen(values: Sequence[object]) -> object:
+    """The first that is for Linux, unless a later one names a database server."""
+    for_linux = [each for each in values if not _OTHER_SYSTEM.search(str(each))]
+    on_a_server = (each for name in _PREFERRED_DATABASES for each in for_linux if name in str(each).lower())
+    return next(iter([*on_a_server, *for_linux, *values]), "")
 
 
 def _github(project: Project, path: str) -> Iterator[Job]:
@@ -133,7 +145,7 @@ def _github(project: Project, path: str) -> Iterator[Job]:
                 steps.append(step)
                 step_env[step] = matrix.variables(written.get("env"))
         env = matrix.variables(workflow.get("env")) | matrix.variables(job.get("env"))
-        yield Job(path, tuple(steps), env, tuple(containers), step_env)
+        yield Job(path, tuple(steps), env, tuple(containers), step_env, matrix.databases)
 
 
 def _github_steps(project: Project, owner: Table, matrix: _Matrix, depth: int = 0) -> Iterator[Table]:

@@ -9,9 +9,9 @@ from engine.environment.discovery.guess import (
     served_by,
     source_folders,
     unique,
-    verify_commands,
 )
 from engine.environment.discovery.package import Package
+from engine.environment.discovery.preparation import verify_commands
 from engine.environment.discovery.project import Project
 from engine.environment.discovery.selection import all_tested, find_packages
 from engine.environment.discovery.surroundings import surroundings
@@ -47,14 +47,20 @@ def configuration(project: Project, given: Task, *, with_setup: bool) -> Configu
     found.folders = unique(package.folder for package in packages)
     sources = [package.source for package in packages]
 
-    jobs, servers, services, env, notes = surroundings(project, packages)
+    of_ci = surroundings(project, packages)
+    jobs, servers, services, env, notes = of_ci
     found.add("services", services, [server.source for server in servers if server.service])
     if folders := source_folders(packages, project, in_place=False):
         env.setdefault("PYTHONPATH", folders)
     found.add("env", env, [*(job.source for job in jobs), *(server.source for server in servers if env)])
 
-    found.add("verify", verify_commands(packages, migrating=bool(found.task.services)), sources)
+    verify = verify_commands(
+        packages, migrating=bool(given.services), of_ci=of_ci if "services" in found.sources else None
+    )
+    found.add("verify", verify, sources)
     found.add("build", build_commands(packages, found.task.verify), [p.source for p in packages if p.build])
+    if databases := ", ".join(of_ci.several_databases):
+        notes.append(f"CI runs the tests on several databases ({databases}), and these settings on one.")
     found.notes = list(unique([*found.notes, *notes]))
     return found
 

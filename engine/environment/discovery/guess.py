@@ -11,6 +11,7 @@ from engine.core.guesses import Guesses
 from engine.core.service import Service
 from engine.core.task import Task
 from engine.environment.discovery.package import Package
+from engine.environment.discovery.preparation import verify_commands
 from engine.environment.discovery.project import Project, relative
 from engine.environment.discovery.selection import all_tested, concerned, find_packages
 from engine.environment.discovery.surroundings import Surroundings, declared_servers, surroundings
@@ -63,7 +64,7 @@ def guess(
         if changed is not None and sandboxed:
             services, variables, not_started = _as_in_ci(task, of_ci)
             env.update(variables)
-        verify = verify_commands(chosen, migrating=bool(task.services or services))
+        verify = verify_commands(chosen, migrating=bool(task.services), of_ci=of_ci if services else None)
     found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
         found["build"] = build_commands(chosen, task.verify or verify, changed)
@@ -86,6 +87,7 @@ def guess(
         variables_not_set={
             name: value for name, value in beside_servers.items() if name not in task.env | env
         },
+        several_databases=of_ci.several_databases,
         left_out=unique([*(command for package in left_out for command in package.verify), *in_a_browser]),
     )
 
@@ -112,15 +114,6 @@ def _as_in_ci(task: Task, of_ci: Surroundings) -> _Servers:
     if not {*of_ci.env, *usual_variables(services)}.isdisjoint(task.access.env):
         return _Servers()  # The user has said where the tests find their data.
     return _Servers(services, of_ci.env)
-
-
-def verify_commands(packages: Sequence[Package], *, migrating: bool) -> tuple[str, ...]:
-    """Migrations run only against a database of the engine's, never one that the user may have."""
-    commands = []
-    for package in packages:
-        migrations = "".join(f"({command}) && " for command in package.migrate) if migrating else ""
-        commands += [migrations + command for command in package.verify]
-    return unique(commands)
 
 
 def build_commands(

@@ -11,6 +11,7 @@ from functools import cached_property
 from engine.environment.discovery.ci import Job
 from engine.environment.discovery.package import Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
+from engine.environment.discovery.servers import through_a_task_runner
 from engine.environment.discovery.shell import Step, in_folder
 from engine.files.entries import is_within, join
 
@@ -32,6 +33,9 @@ _BUILD_SCRIPTS = ("build", "compile")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _TEST_FILE = re.compile(r"((^|/)(tests?|__tests__|spec)/.*|[.-](test|spec)|(^|/)test)\.[cm]?[jt]sx?$")
 _TEST_SCRIPT = re.compile(r"(ci[:-])?(tests?|coverage)([:_-](?!(es)?lint|format|prettier|style).*)?")
+_RUNS_TESTS = re.compile(
+    r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)?(jest|vitest|mocha|ava|tap)\b|node .*--test\b"
+)
 _MIGRATION_SCRIPT = re.compile(r"(.*:)?(migrat(e|ions?)|db:(push|setup))(:(up|run|deploy|latest|test))?")
 _DELEGATES = re.compile(
     r"--workspaces?\b|\bnpm\b.* -ws?\b|\b(pnpm|bun)\b.* (-r|--recursive|--filter|-F|-C)\b|--prefix|--cwd"
@@ -98,7 +102,9 @@ class _Package:
             ),
             setup=(self._install(),),
             migrate=tuple(
-                self.command(name) for name in self._before_tests if _MIGRATION_SCRIPT.fullmatch(name)
+                (step, self.command(name))
+                for name, step in self._before_tests.items()
+                if _MIGRATION_SCRIPT.fullmatch(name)
             ),
             name=self.name,
             needs=frozenset(self.needs),
@@ -193,14 +199,17 @@ class _Package:
 
     @cached_property
     def _tested_by(self) -> tuple[tuple[Job, Step], ...]:
-        steps = ((job, step) for job in self.jobs for step in job.steps)
-        return tuple(pair for pair in steps if _TEST_SCRIPT.fullmatch(self._script_run_by(pair[1]) or ""))
+        steps = [(job, step) for job in self.jobs for step in job.steps]
+        by_script = [pair for pair in steps if _TEST_SCRIPT.fullmatch(self._script_run_by(pair[1]) or "")]
+        directly = [pair for pair in steps if _RUNS_TESTS.match(" ".join(pair[1].words))]
+        found = by_script or directly or through_a_task_runner(self.project, self.jobs)
+        return tuple((job, step) for job, step in found if step.runs_in(self.folder))
 
     @cached_property
-    def _before_tests(self) -> list[str]:
-        """The scripts that CI runs before the tests."""
+    def _before_tests(self) -> dict[str, Step]:
+        """The scripts that CI runs before the tests, each with its step."""
         steps = (step for job, tests in self._tested_by[:1] for step in job.before(tests))
-        return list(dict.fromkeys(filter(None, map(self._script_run_by, steps))))
+        return {name: step for step in steps if (name := self._script_run_by(step))}
 
     @cached_property
     def test_scripts(self) -> list[str]:

@@ -53,8 +53,8 @@ class Package:
     build: tuple[Build, ...] = ()
     """What must be built for its tests, in order, the packages that it uses included."""
     setup: tuple[str, ...] = ()
-    migrate: tuple[str, ...] = ()
-    """What CI does to an empty database before the tests."""
+    migrate: tuple[tuple[Step, str], ...] = ()
+    """The steps in which CI runs its migrations before the tests, each with the command that does so here."""
     name: str = ""
     needs: frozenset[str] = frozenset()
     """The names of its dependencies, some of which may be packages of this project."""

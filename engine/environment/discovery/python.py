@@ -13,6 +13,7 @@ from engine.environment.discovery.ci import Job
 from engine.environment.discovery.extensions import COMPILED_SOURCE, build_tool, extension_build
 from engine.environment.discovery.package import Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
+from engine.environment.discovery.servers import through_a_task_runner
 from engine.environment.discovery.shell import Step, in_folder
 from engine.environment.discovery.virtualenvs import (
     Virtualenv,
@@ -30,19 +31,19 @@ PYTHON = language(_FILES, _PROGRAMS)
 _WITH_EXTENSIONS = language(rf"{_FILES}|{COMPILED_SOURCE}|Cargo\.(toml|lock)", _PROGRAMS)
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile")
-_TASK_RUNNERS = ("tox", "nox")
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 _MIGRATIONS = (("alembic", "upgrade"), ("flask", "db", "upgrade"))
 # Options of pytest that say which tests run, and how they are found. Each takes a value.
 _SELECTING = ("-m", "-k", "-c", "-p", "-W", "--ignore", "--deselect", "--ds", "--import-mode", "--rootdir")
+_DESELECTS = re.compile(r"""addopts[\s\S]*?(?<![\w-])(-[mk][ ="']|--ignore|--deselect)|norecursedirs""")
 _REPORTING = ("--cov", "--cov-config", "--cov-report", "--junitxml", "--junit-xml")
 
 
 def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
     in_ci = [(job, step) for job in jobs for step in job.steps if _runs_tests(step, project)]
-    in_ci = in_ci or list(_through_a_task_runner(jobs))
+    in_ci = in_ci or list(through_a_task_runner(project, jobs, "tox", "nox"))
     tests = project.named(*_TEST_FILES)
 
     def counts(folder: str) -> bool:
@@ -61,12 +62,6 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
         package = _Package(project, folder, own_files(tests, folder, folders), tested_by)
         holds_others = any(other != folder and is_within(other, folder) for other in folders)
         yield replace(package.describe(holds_others=holds_others), has_manifest=folder in declared)
-
-
-def _through_a_task_runner(jobs: Sequence[Job]) -> Iterator[tuple[Job, Step]]:
-    """What tox or nox runs is not known. But a job that starts servers for it is there to run the tests."""
-    for job in (each for each in jobs if each.containers):
-        yield from [(job, step) for step in job.steps if step.program in _TASK_RUNNERS][:1]
 
 
 def _runs_tests(step: Step, project: Project) -> bool:
@@ -187,24 +182,47 @@ class _Package:
 
     def _runners_in_ci(self) -> list[str]:
         """Empty if CI has none, or has one whose tests depend on a value that is not known here."""
-        direct = (step for _, step in self.tested_by if step.program not in _TASK_RUNNERS)
+        direct = (step for _, step in self.tested_by if _runs_tests(step, self.project))
         steps = list(map(self._without_reporting, direct))
         if not all(step.is_literal for step in steps):
             return []
-        whole_suite = [step for step in steps if step.words[1:] in ((), ("test",))]
-        return list(dict.fromkeys(map(self._command, whole_suite[:1] or steps)))
+        whole_suite = [step for step in steps if step.words[1:] in ((), ("test",))][:1]
+        further = [step for step in steps if not whole_suite or self._may_add_tests(step)]
+        return list(dict.fromkeys(map(self._command, [*whole_suite, *further])))
+
+    def _may_add_tests(self, step: Step) -> bool:
+        """Whether it can run tests that a bare `pytest` leaves out, such as the slow ones."""
+        settings = "".join(map(self._text, ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")))
+        options = {word.partition("=")[0] for word in step.words if word.startswith("-")}
+        if step.program != "pytest" or len(step.words) == 1:
+            return False
+        if any(self._is_own_option(option) or option.startswith("--doctest") for option in options):
+            return True
+        if options & {"-m", "-k"}:
+            return bool(_DESELECTS.search(settings))
+        return not options and bool(_DESELECTS.search(settings) or self._leaves_testpaths(step, settings))
+
+    def _leaves_testpaths(self, step: Step, settings: str) -> bool:
+        found = re.search(r"(?m)^testpaths\s*=\s*(\[[^]]*\]|.*(?:\n[ \t]+.*)*)", settings)
+        folders = [resolve("", each) for each in re.findall(r"[\w./-]+", found[1])] if found else [""]
+        paths = (resolve("", word.partition("::")[0]) for word in step.words[1:])
+        return not all(any(is_within(path, folder) for folder in folders) for path in paths)
+
+    def _is_own_option(self, option: str) -> bool:
+        """Whether one of the project's conftest.py files adds it to pytest."""
+        texts = map(self.project.text, self.project.named("conftest.py"))
+        return option.startswith("--") and any(re.search(f"[\"']{re.escape(option)}[\"']", t) for t in texts)
 
     def _without_reporting(self, step: Step) -> Step:
         """Keeps what says which tests run. Other options may need a plugin that only CI installs."""
         if step.program not in ("pytest", "py.test"):
             return step
-        own_options = "".join(map(self.project.text, self.project.named("conftest.py")))
         kept = ["pytest"]
         for before, word in pairwise(step.words):
             option = word.partition("=")[0]
             if word.startswith("-"):
-                is_own = option.startswith("--") and re.search(f"[\"']{re.escape(option)}[\"']", own_options)
-                keep = bool(is_own) or option in _SELECTING or option.startswith(("--doctest", "--pyargs"))
+                selects = option in _SELECTING or option.startswith(("--doctest", "--pyargs"))
+                keep = selects or self._is_own_option(option)
             elif before.startswith("-") and before == kept[-1]:
                 keep = True
             else:
@@ -229,12 +247,12 @@ class _Package:
             return f'PATH="{posixpath.join("$PWD", self._venv.programs or "")}:$PATH" '
         return ""
 
-    def _migrations(self) -> Iterator[str]:
-        for job, tests in self.tested_by[:1]:
+    def _migrations(self) -> Iterator[tuple[Step, str]]:
+        for job, tests in self.tested_by:
             for step in job.before(tests):
                 migrates = any(step.starts_with(*words) for words in _MIGRATIONS)
                 if migrates and step.is_literal and step.runs_in(self.folder):
-                    yield in_folder(self.folder, self._command(step))
+                    yield step, in_folder(self.folder, self._command(step))
 
     # The installation.
 

@@ -11,9 +11,10 @@ from engine.core.guesses import DeclaredServer
 from engine.core.service import USUAL_PORTS, Service
 from engine.environment.discovery.ci import Container, Job, variables
 from engine.environment.discovery.project import Project, Table, items, resolve, table
-from engine.environment.discovery.shell import Step
+from engine.environment.discovery.shell import Step, expanded
 
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+_TASK_RUNNERS = ("make", "just", "task", "mise", "hatch", "poe", "invoke")
 _SERVER_IN_IMAGE = {
     "postgres": re.compile(r"postgres(ql)?|postgis|pgvector|timescaledb(-ha)?"),
     "redis": re.compile(r"redis(-server|-stack(-server)?)?|valkey"),
@@ -30,7 +31,6 @@ _PORTS_OF_OTHER_IMAGES = {
     "elasticsearch": 9200,
     "opensearch": 9200,
 }
-_FROM_THE_SHELL = re.compile(r"\$\{(\w+)(?::?([-?])([^}]*))?\}|\$(\w+)")
 
 
 class Server(NamedTuple):
@@ -103,6 +103,20 @@ def servers_of_job(project: Project, job: Job, tests: Step | None = None) -> Ite
                 yield Server(Container(found[0]), job.source)
 
 
+def through_a_task_runner(project: Project, jobs: Sequence[Job], *runners: str) -> Iterator[tuple[Job, Step]]:
+    """What a task runner runs is not known. But a job that starts servers for it is there to run the tests.
+
+    `runners` are those that need no argument to say so.
+    """
+    for job in jobs:
+        calls = [step for step in job.steps if step.program in runners or _asks_for_tests(step)]
+        yield from [(job, step) for step in calls if any(servers_of_job(project, job, step))][:1]
+
+
+def _asks_for_tests(step: Step) -> bool:
+    return step.program in _TASK_RUNNERS and any("test" in word for word in step.words[1:])
+
+
 def servers_of_compose(project: Project, folder: str, files: Sequence[str] = ()) -> Iterator[Server]:
     """The containers that come from an image. Those that are built are the project itself."""
     paths = [resolve(folder, name) for name in files]
@@ -131,8 +145,8 @@ def _port_mapping(port: object) -> str:
 
 
 def _with_defaults(text: str) -> str:
-    """`${NAME:-default}` becomes its default. Other values are in the user's .env, which is never read."""
-    return _FROM_THE_SHELL.sub(lambda match: match[3] if match[2] == "-" else match[0], text)
+    """Values other than the defaults are in the user's .env, which is never read."""
+    return expanded(text, {})
 
 
 def _brought_up(project: Project, step: Step) -> Iterator[Server]:

@@ -3,18 +3,22 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
+from engine.environment.discovery.makefiles import Makefile
 from engine.environment.discovery.project import Project, resolve
 
 UNKNOWN = "$UNKNOWN"
 """Stands in a script for a value that only the CI service knows."""
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{(\w+)(?::?([-?])([^}]*))?\}|\$(\w+)")
 _PYTHON = re.compile(r"python[\d.]*")
 # Programs that only start another one. Each has the options that take a value.
 _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
@@ -42,6 +46,10 @@ class Step:
     words: tuple[str, ...]
     variables: tuple[str, ...] = ()
     """The assignments before the program, each as NAME=VALUE."""
+    exported: tuple[str, ...] = ()
+    """Those that the script has exported by then."""
+    redirection: str = ""
+    """As it is written, such as `< schema.sql`."""
 
     @property
     def program(self) -> str:
@@ -64,16 +72,25 @@ class Step:
 
 
 def steps_of(script: str, folder: str, project: Project, depth: int = 0) -> list[Step]:
-    """A shell script of the project's own is replaced by the steps that it holds."""
+    """A script of the project's own is replaced by its steps. A call of `make` comes after its recipes."""
     steps: list[Step] = []
-    for step in _walk(SgRoot(script, "bash").root(), [folder]):
-        inner = _own_script(step, project) if depth < _DEEPEST_SCRIPT else None
-        if inner is None:
-            steps.append(step)
-        else:
-            within = steps_of(inner, step.folder, project, depth + 1)
-            steps += [replace(each, variables=(*step.variables, *each.variables)) for each in within]
+    for step in _walk(SgRoot(script, "bash").root(), _Shell(folder)):
+        own_script = _own_script(step, project)
+        called = own_script or _own_recipes(step, project)
+        for inner in steps_of(*called, project, depth + 1) if called and depth < _DEEPEST_SCRIPT else ():
+            variables, exported = (*step.variables, *inner.variables), (*step.exported, *inner.exported)
+            steps.append(replace(inner, variables=variables, exported=exported))
+        steps += [] if own_script else [step]
     return steps
+
+
+def expanded(text: str, env: Mapping[str, str]) -> str:
+    """Fills in these variables, and the default in `${NAME:-default}`. Any other stays as it is written."""
+
+    def value(match: re.Match[str]) -> str:
+        return env.get(match[1] or match[4], match[3] if match[2] == "-" else match[0])
+
+    return _VARIABLE.sub(value, text)
 
 
 def in_folder(folder: str, command: str) -> str:
@@ -82,23 +99,49 @@ def in_folder(folder: str, command: str) -> str:
     return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}"
 
 
-def _walk(node: SgNode, folder: list[str]) -> Iterator[Step]:
-    """`folder` holds the working folder, which `cd` changes for all later commands of the same shell."""
-    if node.kind() != "command":
-        own = list(folder) if node.kind() == "subshell" else folder
-        for child in node.children() if node.kind() != "command_substitution" else ():
-            yield from _walk(child, own)
-        return
+@dataclass
+class _Shell:
+    """What `cd` and `export` change for all later commands of the same shell."""
+
+    folder: str
+    exported: tuple[str, ...] = ()
+
+
+def _walk(node: SgNode, shell: _Shell) -> Iterator[Step]:
+    kind = node.kind()
+    if kind in ("command", "declaration_command"):
+        yield from _command(node, shell)
+    elif kind != "command_substitution":
+        own = replace(shell) if kind == "subshell" else shell
+        steps = [step for child in node.children() for step in _walk(child, own)]
+        yield from _redirected(node, steps)
+
+
+def _redirected(node: SgNode, steps: list[Step]) -> list[Step]:
+    """A redirection is for the last command before it, or for all those in braces."""
+    if node.kind() == "pipeline" and len(steps) == 2 and steps[0].words[:-1] == ("cat",):
+        return [replace(steps[1], redirection=f"< {shlex.quote(steps[0].words[1])}")]
+    if node.kind() != "redirected_statement":
+        return steps
+    body, *redirections = node.children()
+    first = 0 if body.kind() == "compound_statement" else len(steps) - 1
+    text = " ".join(each.text() for each in redirections)
+    return [*steps[:first], *(replace(step, redirection=text) for step in steps[first:])]
+
+
+def _command(node: SgNode, shell: _Shell) -> Iterator[Step]:
     try:
         words = shlex.split(node.text().replace("\\\n", " "))
     except ValueError:
         return
-    if len(words) == 2 and words[0] in ("cd", "pushd"):
+    if node.kind() == "declaration_command":
+        shell.exported += tuple(filter(_ASSIGNMENT.fullmatch, words)) if words[0] == "export" else ()
+    elif len(words) == 2 and words[0] in ("cd", "pushd"):
         # A script goes to `$(dirname "$0")/..` and the like to be safe, and is usually there already.
         if UNKNOWN in words[1] or "$" not in words[1]:
-            folder[0] = resolve(folder[0], words[1].replace(UNKNOWN, "*"))
-    elif step := _unwrapped([word for word in words if word not in ("$@", "${@}", "$*")], folder[0]):
-        yield step
+            shell.folder = resolve(shell.folder, words[1].replace(UNKNOWN, "*"))
+    elif step := _unwrapped([word for word in words if word not in ("$@", "${@}", "$*")], shell.folder):
+        yield replace(step, exported=shell.exported)
 
 
 def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
@@ -120,10 +163,33 @@ def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
     return None
 
 
-def _own_script(step: Step, project: Project) -> str | None:
+class _Called(NamedTuple):
+    script: str
+    folder: str
+
+
+def _own_script(step: Step, project: Project) -> _Called | None:
     named = [word for word in step.words[1:] if not word.startswith("-")]
     by_shell = step.program in ("sh", "bash") and bool(named)
     if not (by_shell or "/" in step.words[0]):
         return None
     text = project.text(resolve(step.folder, named[0] if by_shell else step.words[0]))
-    return text if text and (by_shell or re.match(r"#!.*\b(ba)?sh\b", text)) else None
+    return _Called(text, step.folder) if text and (by_shell or re.match(r"#!.*\b(ba)?sh\b", text)) else None
+
+
+def _own_recipes(step: Step, project: Project) -> _Called | None:
+    if step.program != "make":
+        return None
+    folder, names, given, targets = step.folder, ["GNUmakefile", "makefile", "Makefile"], {}, []
+    for before, word in pairwise(step.words):
+        if before in ("-C", "--directory"):
+            folder = resolve(folder, word)
+        elif before in ("-f", "--file"):
+            names = [word]
+        elif _ASSIGNMENT.fullmatch(word):
+            name, _, value = word.partition("=")
+            given[name] = value.replace("$", "$$")
+        elif not (word.startswith("-") or word.isdigit()):
+            targets.append(word)
+    text = next(filter(None, (project.text(resolve(folder, name)) for name in names)), "")
+    return _Called(Makefile(text, given, UNKNOWN).script(targets), folder)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from engine.core import credentials
 from engine.core.guesses import DeclaredServer
 from engine.core.service import Service
-from engine.environment.discovery.ci import Job, find_jobs
+from engine.environment.discovery.ci import Job, find_jobs, variables
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
 from engine.environment.discovery.servers import Server, servers_of_compose, servers_of_job
-from engine.environment.discovery.shell import Step
+from engine.environment.discovery.shell import Step, expanded
 
 # These steer the CI service, its caches and its installers, and not the tests.
 _ONLY_FOR_CI = re.compile(
@@ -32,10 +32,14 @@ class Surroundings(NamedTuple):
     notes: list[str]
     """What CI has, and these lack."""
 
+    @property
+    def several_databases(self) -> tuple[str, ...]:
+        """Those of a job that runs the tests on more than one."""
+        return next((job.databases for job in self.jobs if len(job.databases) > 1), ())
+
 
 def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
-    # Several jobs may run the same tests, say on each of three databases. The first stands for all.
-    runs = list({step: (job, step) for each in packages for job, step in each.tested_by[::-1]}.values())[::-1]
+    runs = _one_job_for_each_command(project, packages)
     servers = [server for job, step in runs for server in servers_of_job(project, job, step)]
     if not runs:
         servers = [server for each in packages for server in servers_of_compose(project, each.folder)]
@@ -45,6 +49,15 @@ def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
     for job, step in runs:
         env = dict(_variables(project, job, step, servers, notes)) | env
     return Surroundings([job for job, _ in runs], servers, services, env, notes)
+
+
+def _one_job_for_each_command(project: Project, packages: Sequence[Package]) -> list[tuple[Job, Step]]:
+    """Several jobs may run the same tests. The first that has a server for them stands for all."""
+    chosen: dict[tuple[str, tuple[str, ...]], tuple[Job, Step]] = {}
+    runs = [run for package in packages for run in package.tested_by]
+    for job, step in sorted(runs, key=lambda run: not any(servers_of_job(project, *run))):
+        chosen.setdefault((step.folder, step.words), (job, step))
+    return list(chosen.values())
 
 
 def declared_servers(project: Project, packages: Sequence[Package]) -> tuple[DeclaredServer, ...]:
@@ -91,25 +104,41 @@ def _variables(
     project: Project, job: Job, tests: Step, servers: Sequence[Server], notes: list[str]
 ) -> Iterator[tuple[str, str]]:
     env: dict[str, str] = {}
-    for step in job.before(tests):
-        if step.program in ("cp", "mv", "ln") and len(step.words) > 2 and step.words[-1].endswith(".env"):
-            sample = project.text(resolve(step.folder, step.words[-2]))
-            env |= {name: "".join(value).strip() for name, *value in _ASSIGNMENT.findall(sample)}
-    for name, value in (env | dict(job.env) | dict(job.step_env.get(tests, {}))).items():
+    for name, value in _assignments(project, job, tests):
+        env[name] = expanded(value, env)
+    for name, value in env.items():
         if _ONLY_FOR_CI.fullmatch(name) or not (name.isascii() and name.isidentifier()):
             continue
-        if "$" in value:
+        if "$" in value or "`" in value:
             notes.append(f"{job.source} sets {name} to a value that only CI knows, so it was left out.")
         elif credentials.find(value):
             notes.append(f"{job.source} sets {name} to what looks like a real key, so it was left out.")
         else:
-            yield name, _on_loopback(name, value, servers)
+            yield name, on_loopback(value, servers, may_be_bare=bool(re.search("HOST|SERVER", name)))
 
 
-def _on_loopback(name: str, value: str, servers: Sequence[Server]) -> str:
-    """In CI a server may have a host name of its own. In the sandbox it is on the loopback."""
+def _assignments(project: Project, job: Job, tests: Step) -> Iterator[tuple[str, str]]:
+    """Every way in which a job gives its tests a variable. A later one replaces an earlier one."""
+    for step in job.before(tests):
+        if step.program in ("cp", "mv", "ln") and len(step.words) > 2 and step.words[-1].endswith(".env"):
+            sample = project.text(resolve(step.folder, step.words[-2]))
+            yield from ((name, "".join(value).strip()) for name, *value in _ASSIGNMENT.findall(sample))
+    yield from job.env.items()
+    for step in job.before(tests):
+        if step.program == "echo" and re.search(r"\b(GITHUB|BASH)_ENV\b", step.redirection):
+            line = " ".join(step.words[1:])
+            yield from ((name, "".join(value).strip()) for name, *value in _ASSIGNMENT.findall(line))
+    yield from job.step_env.get(tests, {}).items()
+    yield from variables([*tests.exported, *tests.variables]).items()
+
+
+def on_loopback(value: str, servers: Sequence[Server], *, may_be_bare: bool) -> str:
+    """In CI a server may have a host name of its own. In the sandbox it is on the loopback.
+
+    The name is replaced within a URL, and with `may_be_bare` also where it is the whole value.
+    """
     for host in (server.container.host for server in servers if server.container.host and server.service):
-        if value == host and re.search("HOST|SERVER", name):
+        if value == host and may_be_bare:
             return "127.0.0.1"
         value = re.sub(rf"(?<=[@/]){re.escape(host)}(?=:\d|/|$)(?![^/]*@)", _host_of_url, value)
     return value

@@ -1,7 +1,9 @@
 """Projects whose own tool builds them as part of testing them, such as Go's and Rust's."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from engine.environment.discovery.ci import Job
 from engine.environment.discovery.package import Language, Package, is_product, language
@@ -49,16 +51,51 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
             module = re.search(r"(?m)^module\s+(\S+)", text) if written_in is _GO else None
             needs = frozenset(re.findall(r"(\S+) v\d", text)) if module else frozenset()
             needs_nothing = module and (not needs or project.has(join(folder, "vendor")))
+            tested_by = _tested_by(jobs, folder, written_in)
+            commands = _as_in_ci(command + whole, [step for _, step in tested_by])
             yield Package(
                 folder=folder,
                 language=written_in,
                 source=path,
-                verify=(in_folder(folder, command + whole),),
+                verify=tuple(in_folder(folder, each) for each in commands),
                 setup=(in_folder(folder, install),) if install and not needs_nothing else (),
                 name=module[1] if module else "",
                 needs=needs,
-                tested_by=_tested_by(jobs, folder, written_in),
+                tested_by=tested_by,
             )
+
+
+def _as_in_ci(usual: str, steps: Sequence[Step]) -> list[str]:
+    """Go's build tags and Cargo's features decide which tests exist, so CI's are kept."""
+    if usual.startswith("go "):
+        tests = [step for step in steps if step.starts_with("go", "test") or step.program == "gotestsum"]
+        of_ci = list(map(_go_test, tests))
+        has_every_package = any(command.endswith(" ./...") for command in of_ci)
+        return list(dict.fromkeys(of_ci if has_every_package else [usual, *of_ci]))
+    if usual.startswith("cargo "):
+        tests = [step for step in steps if step.words[1:2] in (("test",), ("nextest",))]
+        features = [_options(step, "--all-features", "--features=", "-F=") for step in tests]
+        widest = max(features, key=lambda options: ("--all-features" in options, len(options)), default=[])
+        chosen = [options for options in ([], widest) if options in features] or [[]]
+        return list(dict.fromkeys(" ".join([usual, *map(shlex.quote, options)]) for options in chosen))
+    return [usual]
+
+
+def _go_test(step: Step) -> str:
+    """`-p 1` keeps packages that share a database from running at once."""
+    options = _options(step, "-tags=", "--tags=", "-p=")
+    named = [word for word in step.words[1:] if word.startswith("./") and "$" not in word]
+    has_tags = any("tags=" in option for option in options)
+    folders = [word for word in named if "." not in word.removesuffix("...")[2:]] if has_tags else []
+    return shlex.join(["go", "test", *options, *(folders or ["./..."])])
+
+
+def _options(step: Step, *wanted: str) -> list[str]:
+    """Those of the wanted options that the step has. One that takes a value is written with `=`."""
+    joined = (
+        f"{word}={after}" if f"{word}=" in wanted else word for word, after in pairwise((*step.words, ""))
+    )
+    return [each for each in joined if each.startswith(wanted) and "$" not in each]
 
 
 def task_runner(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:

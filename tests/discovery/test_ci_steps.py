@@ -1,0 +1,181 @@
+"""What the steps of a CI job give the tests: their commands, their variables and a prepared database."""
+
+import json
+
+import pytest
+
+from engine.core.task import Task
+from engine.environment.discovery.configuration import configuration
+from engine.environment.discovery.shell import steps_of
+from tests.discovery.projects import PYTEST, package, project, workflow
+
+POSTGRES = "services: {db: {image: postgres}}\nenv: {DATABASE_URL: 'postgres://db/shop'}"
+TESTS = "python3 -m pytest -q"
+
+
+def found(files, **given):
+    return configuration(project(files), Task(goal="", **given), with_setup=False).task
+
+
+def made(makefile, call="make test", **files):
+    """The steps behind a call of make, each with its folder."""
+    steps = steps_of(call, "", project({"Makefile": makefile} | files))
+    return [f"{step.folder}:{' '.join(step.words)}" for step in steps if step.program != "make"]
+
+
+@pytest.mark.parametrize(
+    ("makefile", "steps"),
+    [
+        (
+            "test: lint db\n\t@pytest\nlint: db\n\t-ruff .\ndb:\n\tcreatedb a\n",
+            [":createdb a", ":ruff .", ":pytest"],
+        ),
+        ("RUN = uv run\nPYTEST := $(RUN) pytest\ntest:\n\t${PYTEST} -m a $(ARGS)\n", [":pytest -m a"]),
+        ("A = -x\nA += -q # Quietly.\nA ?= -v\ntest:\n\tpytest $(A)\n", [":pytest -x -q"]),
+        ("test:\n\tcd api && \\\n\t  pytest\n\t# A comment.\n\tnpm test\n", ["api:pytest", ":npm test"]),
+        ("test:\r\n\tpytest \\\r\n\t  -x\r\n", [":pytest -x"]),
+        ("test:\n\t$(MAKE) unit\nunit: ; pytest\n", [":pytest"]),
+        ("test:\n\tpytest $(shell ls $(DIR)) $$HOME\n", [":pytest $UNKNOWN $HOME"]),
+        ("ifdef CI\nA = -x\nelse\nA = -v\nendif\ntest:\n\tpytest $(A)\n", [":pytest $UNKNOWN"]),
+        ("define HELP\ntest: all\n\trm a\nendef\ntest:\n\tpytest\n", [":pytest"]),
+        ("A = $(A)\ntest: test\n\tpytest $(A)\n", [":pytest $UNKNOWN"]),
+        ("other:\n\tpytest\n", []),
+    ],
+)
+def test_a_makefile_is_read_as_make_would_run_it(makefile, steps):
+    assert made(makefile) == steps
+
+
+def test_makes_own_arguments_count():
+    assert made(".PHONY: a\na:\n\tpytest\nb:\n\truff\n", "make -j 2") == [":pytest"]
+    assert made("A = -v\ntest:\n\tpytest $(A)\n", "make test A=-x") == [":pytest -x"]
+    assert made("", "make -C api test", **{"api/Makefile": "test:\n\tpytest\n"}) == ["api:pytest"]
+
+
+def test_a_job_that_calls_make_gives_the_command_the_server_and_the_variables():
+    makefile = """\
+export DATABASE_URL ?= postgres://localhost/mine
+export REGION ?= north
+test: export MODE = strict
+test: schema
+\tpytest -m 'not slow'
+schema:
+\tpsql -f schema.sql
+"""
+    task = found(PYTEST | {"Makefile": makefile} | workflow("make test", job=POSTGRES))
+    assert task.verify == (f"(psql -f schema.sql) && {TESTS} -m 'not slow'",)
+    assert task.env == {"DATABASE_URL": "postgres://127.0.0.1/shop", "REGION": "north", "MODE": "strict"}
+    assert [each.name for each in task.services] == ["postgres"]
+
+
+@pytest.mark.parametrize(
+    ("files", "step"),
+    [
+        (PYTEST, "just test"),
+        (PYTEST, "hatch run test:all"),
+        ({"package.json": package()}, "task test"),
+        ({"package.json": package()}, "npx vitest run"),
+    ],
+)
+def test_a_job_whose_test_command_is_not_taken_still_gives_its_server(files, step):
+    task = found(files | workflow(step, job=POSTGRES))
+    assert ([each.name for each in task.services], list(task.env)) == (["postgres"], ["DATABASE_URL"])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["export SLOW='a b'\ngo test ./..."],
+        ["SLOW='a b' go test ./..."],
+        ['echo "SLOW=a b" >> "$GITHUB_ENV"', "go test ./..."],
+        ['{ echo "SLOW=a b"; echo HOME=/x; } >> $GITHUB_ENV', "go test ./..."],
+        ["echo \"export SLOW='a b'\" >> $BASH_ENV", "go test ./..."],
+        ['export SLOW="${UNSET:-a} b"; (export OTHER=1); go test ./...'],
+        ["export OTHER=1", "echo OTHER=1 > notes", {"run": "go test ./...", "env": {"SLOW": "a b"}}],
+    ],
+)
+def test_a_step_may_give_the_tests_a_variable(steps):
+    assert found({"go.mod": ""} | workflow(*steps)).env == {"SLOW": "a b"}
+
+
+def test_a_variable_may_be_made_of_others():
+    env = {"URL": "postgres://${{ env.USER_NAME }}@db/$USER_NAME", "NOW": "`date`"}
+    job = "services: {db: {image: postgres}}\nenv: {USER_NAME: shop}"
+    task = found(PYTEST | workflow({"run": "pytest", "env": env}, job=job))
+    assert task.env == {"USER_NAME": "shop", "URL": "postgres://shop@127.0.0.1/shop"}
+
+
+def test_of_two_jobs_with_one_command_the_one_with_a_server_counts():
+    plain = {"steps": [{"run": "pytest"}]}
+    served = plain | {"services": {"db": {"image": "postgres"}}, "env": {"WITH_DB": "1"}}
+    text = json.dumps({"on": "push", "jobs": {"unit": plain, "database": served}})
+    task = found(PYTEST | {".github/workflows/test.yml": text})
+    assert ([each.name for each in task.services], task.env) == (["postgres"], {"WITH_DB": "1"})
+
+
+@pytest.mark.parametrize(
+    ("settings", "second", "is_run"),
+    [
+        ("addopts = \"-m 'not slow'\"", "-m slow", True),
+        ('addopts = ["-q", "--ignore=tests/slow"]', "tests/slow", True),
+        ('testpaths = ["tests/unit"]', "tests/slow", True),
+        ("", "--runslow", True),
+        ('testpaths = ["tests"]', "tests/slow", False),
+        ('addopts = "--strict-markers"', "-m slow", False),
+    ],
+)
+def test_a_second_step_is_run_if_the_first_leaves_its_tests_out(settings, second, is_run):
+    files = {"pyproject.toml": f"[tool.pytest.ini_options]\n{settings}", "tests/slow/test_a.py": ""}
+    files["conftest.py"] = "parser.addoption('--runslow')"
+    task = found(files | workflow("pytest", f"pytest {second}"))
+    assert task.verify == (TESTS, *[f"{TESTS} {second}"] * is_run)
+
+
+@pytest.mark.parametrize(
+    ("steps", "commands"),
+    [
+        (["go test -v -race -coverprofile ./cover.out ./pkg/..."], ["go test ./..."]),
+        (["go test -tags integration -p 1 ./..."], ["go test -tags=integration -p=1 ./..."]),
+        (["gotestsum -- -tags=a,b ./..."], ["go test -tags=a,b ./..."]),
+        (["go test ./...", "go test -tags=db ./..."], ["go test ./...", "go test -tags=db ./..."]),
+        (["go test -tags=db ./store/..."], ["go test ./...", "go test -tags=db ./store/..."]),
+        (["go test -tags=${{ matrix.tag }} ./..."], ["go test ./..."]),
+        (["cargo test --verbose --all-features"], ["cargo test --all-features"]),
+        (["cargo test --features 'a b'"], ["cargo test '--features=a b'"]),
+        (
+            ["cargo test -F a", "cargo test", "cargo test --all-features", "cargo +nightly test -F b"],
+            ["cargo test", "cargo test --all-features"],
+        ),
+    ],
+)
+def test_build_tags_and_features_are_kept(steps, commands):
+    manifest = "Cargo.toml" if "cargo" in steps[0] else "go.mod"
+    assert list(found({manifest: ""} | workflow(*steps)).verify) == commands
+
+
+@pytest.mark.parametrize(
+    ("step", "command"),
+    [
+        ('psql "$DATABASE_URL" -f db/schema.sql', 'psql "$DATABASE_URL" -f db/schema.sql'),
+        ("PGPASSWORD=a psql -h db -c 'create table a ()' > log", "psql -h 127.0.0.1 -c 'create table a ()'"),
+        ("sudo -u postgres createdb --host=db db", "createdb --host=127.0.0.1 db"),
+        ("cd db && psql < schema.sql", "cd db && psql < schema.sql"),
+        ("cat 'my schema.sql' | psql", "psql < 'my schema.sql'"),
+        ("psql <<END\ncreate table a ();\nEND", "psql <<END\ncreate table a ();\nEND\n"),
+        ("npx prisma migrate deploy", "npx prisma migrate deploy"),
+        ("psql ${{ secrets.LIVE }} -f schema.sql", None),
+        ('psql "$ELSEWHERE" -f schema.sql', None),
+        ("pg_isready", None),
+    ],
+)
+def test_what_ci_does_to_its_database_comes_before_the_tests(step, command):
+    task = found(PYTEST | workflow(step, "pytest", job=POSTGRES))
+    assert task.verify == (f"({command}) && {TESTS}" if command else TESTS,)
+
+
+def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choice():
+    files = PYTEST | workflow("createdb -h localhost shop", "alembic upgrade head", "pytest", job=POSTGRES)
+    migrated = f"(python3 -m alembic upgrade head) && {TESTS}"
+    assert found(files).verify == (f"(createdb -h localhost shop) && {migrated}",)
+    assert found(files, services=["postgres@5433"]).verify == (migrated,)
+    assert found(files, services=[]).verify == (TESTS,)
