@@ -179,3 +179,41 @@ def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choic
     assert found(files).verify == (f"(createdb -h localhost shop) && {migrated}",)
     assert found(files, services=["postgres@5433"]).verify == (migrated,)
     assert found(files, services=[]).verify == (TESTS,)
+
+
+@pytest.mark.parametrize(
+    ("steps", "commands"),
+    [
+        (["npm test", "node --test test/e2e/*.test.js"], ["npm test", "node --test test/e2e/*.test.js"]),
+        (["npx mocha 'test/**/*.js'"], ["npx mocha 'test/**/*.js'"]),
+        (["npm test -- test/a.js"], ["npm test", "npm test -- test/a.js"]),
+        (["npm test -- --coverage"], ["npm test"]),
+        (["npx jest --shard=${{ matrix.shard }}"], ["npm test"]),
+        (["npm test", "npx vitest --config playwright.config.ts"], ["npm test"]),
+    ],
+)
+def test_a_test_runner_that_ci_calls_directly_is_run(steps, commands):
+    assert list(found({"package.json": package(), "test/a.js": ""} | workflow(*steps)).verify) == commands
+
+
+@pytest.mark.parametrize(
+    ("step", "build"),
+    [
+        ("python ./tools/gen_codes.py --all", "python3 ./tools/gen_codes.py --all"),
+        ("python -m grpc_tools.protoc a.proto", "python3 -m grpc_tools.protoc a.proto"),
+        ("npm run db:generate", "npm run db:generate"),
+        ("python tools/agent.py", None),
+        ("python elsewhere/generate.py", None),
+    ],
+)
+def test_code_that_ci_generates_before_the_tests_is_built(step, build):
+    files = PYTEST | dict.fromkeys(["tools/gen_codes.py", "tools/agent.py"], "")
+    files["package.json"] = package(scripts={"test": "jest", "db:generate": "prisma generate"})
+    assert found(files | workflow(step, "pytest", "npm test")).build == ((build,) if build else ())
+
+
+def test_djangos_check_for_a_missing_migration_is_run_if_ci_runs_it():
+    steps = ("python manage.py makemigrations --check --dry-run", "python manage.py test")
+    commands = tuple(step.replace("python", "python3") for step in reversed(steps))
+    assert found({"manage.py": ""} | workflow(*steps)).verify == commands
+    assert found({"manage.py": ""} | workflow(steps[1])).verify == commands[:1]

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from engine.environment.discovery.ci import Job
-from engine.environment.discovery.package import Build, Package, is_product, language, own_files
+from engine.environment.discovery.package import GENERATES, Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
 from engine.environment.discovery.servers import through_a_task_runner
 from engine.environment.discovery.shell import Step, in_folder
@@ -33,9 +33,7 @@ _BUILD_SCRIPTS = ("build", "compile")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _TEST_FILE = re.compile(r"((^|/)(tests?|__tests__|spec)/.*|[.-](test|spec)|(^|/)test)\.[cm]?[jt]sx?$")
 _TEST_SCRIPT = re.compile(r"(ci[:-])?(tests?|coverage)([:_-](?!(es)?lint|format|prettier|style).*)?")
-_RUNS_TESTS = re.compile(
-    r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)?(jest|vitest|mocha|ava|tap)\b|node .*--test\b"
-)
+_RUNNER = re.compile(r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)(jest|vitest|mocha|ava|tap)\b|node .*--test\b")
 _MIGRATION_SCRIPT = re.compile(r"(.*:)?(migrat(e|ions?)|db:(push|setup))(:(up|run|deploy|latest|test))?")
 _DELEGATES = re.compile(
     r"--workspaces?\b|\bnpm\b.* -ws?\b|\b(pnpm|bun)\b.* (-r|--recursive|--filter|-F|-C)\b|--prefix|--cwd"
@@ -56,7 +54,7 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
     by_name = {each.name: each for each in packages if each.name}
     test_files = [path for path in project.paths if _TEST_FILE.search(path)]
     tests = {each.folder: own_files(test_files, each.folder, folders) for each in packages}
-    tested = [each for each in packages if each.test_scripts]
+    tested = [each for each in packages if each.test_scripts or each.test_text]
     for package in list(tested):
         members = [each for each in tested if each is not package and is_within(each.folder, package.folder)]
         if members and _DELEGATES.search(package.test_text) and not tests[package.folder]:
@@ -87,19 +85,22 @@ class _Package:
         built = [each for each in dict.fromkeys(used) if each.is_imported_from_its_build()]
         built += [self] if self not in built and self._tests_need_the_build(tests) else []
         scripts = self.test_scripts if is_tested else []
+        direct = self._direct_tests if is_tested else []
+        generators = [Build(self.command(name)) for name in self._before_tests if GENERATES.search(name)]
+        builds = [
+            Build(
+                each.command(each.build_script),
+                is_part_of_verify=each is self and self.build_script in self._scripts_behind(scripts),
+            )
+            for each in built
+            if each.build_script
+        ]
         return Package(
             folder=self.folder,
             language=NODE,
             source=self._tested_by[0][0].source if self._tested_by else join(self.folder, "package.json"),
-            verify=tuple(map(self.command, scripts)),
-            build=tuple(
-                Build(
-                    each.command(each.build_script),
-                    is_part_of_verify=each is self and self.build_script in self._scripts_behind(scripts),
-                )
-                for each in built
-                if each.build_script
-            ),
+            verify=(*map(self.command, scripts), *(in_folder(self.folder, each) for each in direct)),
+            build=(*generators, *builds),
             setup=(self._install(),),
             migrate=tuple(
                 (step, self.command(name))
@@ -200,10 +201,29 @@ class _Package:
     @cached_property
     def _tested_by(self) -> tuple[tuple[Job, Step], ...]:
         steps = [(job, step) for job in self.jobs for step in job.steps]
-        by_script = [pair for pair in steps if _TEST_SCRIPT.fullmatch(self._script_run_by(pair[1]) or "")]
-        directly = [pair for pair in steps if _RUNS_TESTS.match(" ".join(pair[1].words))]
-        found = by_script or directly or through_a_task_runner(self.project, self.jobs)
+        found = [(job, step) for job, step in steps if self._runs_tests(step)]
+        found = found or list(through_a_task_runner(self.project, self.jobs))
         return tuple((job, step) for job, step in found if step.runs_in(self.folder))
+
+    def _runs_tests(self, step: Step) -> bool:
+        if script := self._script_run_by(step):
+            return bool(_TEST_SCRIPT.fullmatch(script))
+        return step.runs_in(self.folder) and bool(_RUNNER.match(" ".join(step.words)))
+
+    @cached_property
+    def _direct_tests(self) -> list[str]:
+        """CI's commands that no script stands for: they call a runner themselves, or name further tests."""
+        commands = []
+        for _, step in self._tested_by:
+            if script := self._script_run_by(step):
+                arguments = step.words[step.words.index(script) + 1 :]
+                names_tests = any(self.project.has(resolve(self.folder, word)) for word in arguments)
+                is_direct = names_tests and script not in self._browser_scripts
+            else:
+                is_direct = self._runs_tests(step)
+            if is_direct and step.folder == self.folder and "$" not in step.text:
+                commands.append(step.text)
+        return [command for command in dict.fromkeys(commands) if not self._drives_a_browser(command)]
 
     @cached_property
     def _before_tests(self) -> dict[str, Step]:
@@ -218,7 +238,9 @@ class _Package:
         names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in plain if b != a)]
         # The script that `npm init` writes only fails.
         has_default = "no test specified" not in self._scripts.get("test", "no test specified")
-        return names or (["test"] if has_default else self._scripts_of_ci)
+        if names or self._direct_tests:
+            return names
+        return ["test"] if has_default else self._scripts_of_ci
 
     @cached_property
     def _scripts_of_ci(self) -> list[str]:
@@ -251,7 +273,7 @@ class _Package:
 
     @cached_property
     def test_text(self) -> str:
-        return self._text_of(self.test_scripts)
+        return "\n".join([self._text_of(self.test_scripts), *self._direct_tests]).strip()
 
     # The build.
 

@@ -16,6 +16,10 @@ _NOT_THE_PRODUCT = re.compile(
 )
 
 
+GENERATES = re.compile(r"(?<![a-z])(gen|generate|codegen|protoc)(?![a-z])")
+"""In the name of a script that writes source code, which the tests then import."""
+
+
 @dataclass(frozen=True)
 class Language:
     files: re.Pattern[str]

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from engine.environment.discovery.ci import Job
 from engine.environment.discovery.extensions import COMPILED_SOURCE, build_tool, extension_build
-from engine.environment.discovery.package import Package, is_product, language, own_files
+from engine.environment.discovery.package import GENERATES, Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
 from engine.environment.discovery.servers import through_a_task_runner
 from engine.environment.discovery.shell import Step, in_folder
@@ -87,14 +87,16 @@ class _Package:
         has_tests = self.tests or named_in_ci or (not holds_others and self._declares_a_runner())
         runners = (self._runners_in_ci() or [self._usual_runner()]) if has_tests else []
         build = extension_build(project, folder, self._venv, self._source)
+        builds = [*self._generators(), *([build] if build else [])]
+        tests = [self._path_for_scripts() + runner for runner in runners]
         manifests = project.named(*_MANIFESTS, *_WEAK_MANIFESTS)
         manifest = next((path for path in manifests if posixpath.dirname(path) == folder), None)
         return Package(
             folder=folder,
             language=_WITH_EXTENSIONS if build else PYTHON,
             source=self.tested_by[0][0].source if self.tested_by else manifest or "the test files",
-            verify=tuple(in_folder(folder, self._path_for_scripts() + runner) for runner in runners),
-            build=(replace(build, command=in_folder(folder, build.command)),) if build else (),
+            verify=tuple(in_folder(folder, command) for command in (*tests, *self._checks_of_migrations())),
+            build=tuple(replace(each, command=in_folder(folder, each.command)) for each in builds),
             setup=tuple(self._setup()),
             migrate=tuple(self._migrations()),
             name=normalized(self._name),
@@ -247,12 +249,32 @@ class _Package:
             return f'PATH="{posixpath.join("$PWD", self._venv.programs or "")}:$PATH" '
         return ""
 
+    # The other steps of the job that runs the tests.
+
+    def _before_tests(self) -> Iterator[Step]:
+        steps = (step for job, tests in self.tested_by for step in job.before(tests))
+        return (step for step in steps if step.is_literal and step.runs_in(self.folder))
+
     def _migrations(self) -> Iterator[tuple[Step, str]]:
-        for job, tests in self.tested_by:
-            for step in job.before(tests):
-                migrates = any(step.starts_with(*words) for words in _MIGRATIONS)
-                if migrates and step.is_literal and step.runs_in(self.folder):
-                    yield step, in_folder(self.folder, self._command(step))
+        for step in self._before_tests():
+            if any(step.starts_with(*words) for words in _MIGRATIONS):
+                yield step, in_folder(self.folder, self._command(step))
+
+    def _checks_of_migrations(self) -> list[str]:
+        """Django's tests can pass although a model has changed and its migration is missing."""
+        steps = (step for job, _ in self.tested_by for step in job.steps if step.runs_in(self.folder))
+        checks = (s for s in steps if s.starts_with("manage.py", "makemigrations") and "--check" in s.words)
+        return [self._command(step) for step in checks if step.is_literal][:1]
+
+    def _generators(self) -> list[Build]:
+        """What they have left in the user's checkout may be from either side of the change."""
+        commands = []
+        for step in self._before_tests():
+            name = " ".join(step.words[:2]) if step.program == "manage.py" else step.words[0]
+            is_own = step.program.endswith(".py") and self._has(posixpath.normpath(step.words[0]))
+            if GENERATES.search(name) and (is_own or step.program == "grpc_tools.protoc"):
+                commands.append(self._command(step))
+        return list(map(Build, dict.fromkeys(commands)))
 
     # The installation.
 

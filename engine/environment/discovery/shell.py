@@ -50,6 +50,8 @@ class Step:
     """Those that the script has exported by then."""
     redirection: str = ""
     """As it is written, such as `< schema.sql`."""
+    text: str = ""
+    """The whole command as it is written, without its redirection."""
 
     @property
     def program(self) -> str:
@@ -141,7 +143,7 @@ def _command(node: SgNode, shell: _Shell) -> Iterator[Step]:
         if UNKNOWN in words[1] or "$" not in words[1]:
             shell.folder = resolve(shell.folder, words[1].replace(UNKNOWN, "*"))
     elif step := _unwrapped([word for word in words if word not in ("$@", "${@}", "$*")], shell.folder):
-        yield replace(step, exported=shell.exported)
+        yield replace(step, exported=shell.exported, text=node.text())
 
 
 def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
