@@ -119,6 +119,8 @@ def test_of_two_jobs_with_one_command_the_one_with_a_server_counts():
         ("addopts = \"-m 'not slow'\"", "-m slow", True),
         ('addopts = ["-q", "--ignore=tests/slow"]', "tests/slow", True),
         ('testpaths = ["tests/unit"]', "tests/slow", True),
+        ('addopts = """\n-q\n-m "not slow"\n"""', "-m slow", True),
+        ('norecursedirs = ["slow"]', "tests/slow", True),
         ("", "--runslow", True),
         ('testpaths = ["tests"]', "tests/slow", False),
         ('addopts = "--strict-markers"', "-m slow", False),

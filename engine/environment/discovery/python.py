@@ -13,6 +13,7 @@ from engine.environment.discovery.ci import Job
 from engine.environment.discovery.extensions import COMPILED_SOURCE, build_tool, extension_build
 from engine.environment.discovery.package import GENERATES, Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
+from engine.environment.discovery.pytest_steps import PytestSteps
 from engine.environment.discovery.servers import through_a_task_runner
 from engine.environment.discovery.shell import Step, in_folder
 from engine.environment.discovery.virtualenvs import (
@@ -35,10 +36,6 @@ _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 _MIGRATIONS = (("alembic", "upgrade"), ("flask", "db", "upgrade"))
-# Options of pytest that say which tests run, and how they are found. Each takes a value.
-_SELECTING = ("-m", "-k", "-c", "-p", "-W", "--ignore", "--deselect", "--ds", "--import-mode", "--rootdir")
-_DESELECTS = re.compile(r"""addopts[\s\S]*?(?<![\w-])(-[mk][ ="']|--ignore|--deselect)|norecursedirs""")
-_REPORTING = ("--cov", "--cov-config", "--cov-report", "--junitxml", "--junit-xml")
 
 
 def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
@@ -185,54 +182,13 @@ class _Package:
     def _runners_in_ci(self) -> list[str]:
         """Empty if CI has none, or has one whose tests depend on a value that is not known here."""
         direct = (step for _, step in self.tested_by if _runs_tests(step, self.project))
-        steps = list(map(self._without_reporting, direct))
+        reader = PytestSteps(self.project, self.folder)
+        steps = list(map(reader.without_reporting, direct))
         if not all(step.is_literal for step in steps):
             return []
         whole_suite = [step for step in steps if step.words[1:] in ((), ("test",))][:1]
-        further = [step for step in steps if not whole_suite or self._may_add_tests(step)]
+        further = [step for step in steps if not whole_suite or reader.may_add_tests(step)]
         return list(dict.fromkeys(map(self._command, [*whole_suite, *further])))
-
-    def _may_add_tests(self, step: Step) -> bool:
-        """Whether it can run tests that a bare `pytest` leaves out, such as the slow ones."""
-        settings = "".join(map(self._text, ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")))
-        options = {word.partition("=")[0] for word in step.words if word.startswith("-")}
-        if step.program != "pytest" or len(step.words) == 1:
-            return False
-        if any(self._is_own_option(option) or option.startswith("--doctest") for option in options):
-            return True
-        if options & {"-m", "-k"}:
-            return bool(_DESELECTS.search(settings))
-        return not options and bool(_DESELECTS.search(settings) or self._leaves_testpaths(step, settings))
-
-    def _leaves_testpaths(self, step: Step, settings: str) -> bool:
-        found = re.search(r"(?m)^testpaths\s*=\s*(\[[^]]*\]|.*(?:\n[ \t]+.*)*)", settings)
-        folders = [resolve("", each) for each in re.findall(r"[\w./-]+", found[1])] if found else [""]
-        paths = (resolve("", word.partition("::")[0]) for word in step.words[1:])
-        return not all(any(is_within(path, folder) for folder in folders) for path in paths)
-
-    def _is_own_option(self, option: str) -> bool:
-        """Whether one of the project's conftest.py files adds it to pytest."""
-        texts = map(self.project.text, self.project.named("conftest.py"))
-        return option.startswith("--") and any(re.search(f"[\"']{re.escape(option)}[\"']", t) for t in texts)
-
-    def _without_reporting(self, step: Step) -> Step:
-        """Keeps what says which tests run. Other options may need a plugin that only CI installs."""
-        if step.program not in ("pytest", "py.test"):
-            return step
-        kept = ["pytest"]
-        for before, word in pairwise(step.words):
-            option = word.partition("=")[0]
-            if word.startswith("-"):
-                selects = option in _SELECTING or option.startswith(("--doctest", "--pyargs"))
-                keep = selects or self._is_own_option(option)
-            elif before.startswith("-") and before == kept[-1]:
-                keep = True
-            else:
-                is_path = self.project.has(resolve(self.folder, word.partition("::")[0]))
-                may_be_path = "$" in word and not before.startswith("--")
-                keep = (is_path or may_be_path) and before not in _REPORTING
-            kept += [word] * keep
-        return replace(step, words=tuple(kept))
 
     def _command(self, step: Step) -> str:
         words = ("pytest", "-q", *step.words[1:]) if step.program == "pytest" else step.words
