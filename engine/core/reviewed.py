@@ -24,5 +24,9 @@ class Reviewed(Frozen):
     """Those that the change moves to another commit, and that are not checked out at it."""
     config: str | None = None
     """The file that `--config` named, in place of the base's `engine.yaml`."""
+    own_env: tuple[str, ...] = ()
+    """The variables that the user gave, as opposed to those from that file."""
+    own_services: tuple[str, ...] = ()
+    """Likewise the servers, by name."""
     unused_config: str | None = None
     """The working tree's `engine.yaml`, if it differs from the base's, which was used instead."""

@@ -12,6 +12,9 @@ from engine.core.task import Access, Task
 from engine.errors import InputError
 from engine.files.task import is_variable_name, stopping_at_a_failure
 
+LEFT_OUT = "..."
+"""Stands in a report for a value that may be a secret."""
+
 
 def with_environment(
     task: Task,
@@ -44,6 +47,11 @@ def _variables(given: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
         if not is_variable_name(name):
             raise InputError(
                 f"--env takes NAME or NAME=VALUE, and {name!r} is not a valid name for a variable."
+            )
+        if value == LEFT_OUT:
+            raise InputError(
+                f"--env {name}={LEFT_OUT} comes from a report, which leaves out a value that may be a "
+                "secret. Put the real value in its place."
             )
         if has_value:
             literal[name] = value

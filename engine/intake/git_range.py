@@ -66,7 +66,8 @@ def with_change(
         defaults = load_defaults(read_text(config, MAX_BYTES), str(config))
     else:
         defaults = _defaults(repository, between, base.subfolder)
-    task, taken = with_defaults(task, defaults)
+    own = task
+    task, taken = with_defaults(own, defaults)
     reviewed = Reviewed(
         base=between.base,
         head=between.head,
@@ -77,6 +78,8 @@ def with_change(
         withheld=withheld,
         unseen_submodules=unseen_submodules,
         config=str(config) if config else None,
+        own_env=tuple(own.env),
+        own_services=tuple(each.name for each in own.services),
         unused_config=None if config else _unused_config(root / DEFAULTS_FILE, defaults),
     )
     if not (task.goal or task.requirements):

@@ -16,7 +16,7 @@ _CAUSES: dict[HindranceKind, str] = {
     "withheld_file": "The tests need a file that was kept out of the sandbox",
     "withheld_variable": "The tests need an environment variable that was kept out of the sandbox",
     "no_network": "The tests need the network, which the sandbox does not have",
-    "no_service": "The tests need a server that was not running",
+    "no_service": "The tests need a server that was not running, or an account or a database that it lacks",
     "empty_database": "The database that was started for the tests is empty, and they need tables",
     "guessed_service": "Some tests do not pass on either side with a server that was started on a guess",
     "guessed_variable": "Some tests can show a break only without the variables that were taken from CI",

@@ -1,11 +1,13 @@
 """What a printed command needs around it to behave as it did in the sandbox."""
 
 import shlex
+from collections.abc import Mapping
 
-from engine.core.credentials import hide
+from engine.core.credentials import find, hide
 from engine.core.service import Service
 from engine.core.task import Task
 from engine.environment.services import usual_variables
+from engine.files.flags import LEFT_OUT
 from engine.sandbox.environment import secret_values
 
 
@@ -16,8 +18,7 @@ def needs(task: Task) -> str | None:
         parts.append(f"a fresh build (`{' && '.join(task.build)}`)")
     parts += map(_service, task.services)
     addresses = usual_variables(task.services)
-    # A report is passed around, so a value that may be a secret is left out.
-    own = {name: "..." if secret_values({name: value}) else value for name, value in task.env.items()}
+    own = without_secrets(task.env)
     variables = [f"{name}={shlex.quote(value)}" for name, value in (addresses | own).items()]
     if variables:
         parts.append(f"`{' '.join(variables)}`")
@@ -25,6 +26,14 @@ def needs(task: Task) -> str | None:
         return None
     listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
     return hide(f"To run these commands yourself, you need {listed}.")
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    """A report is passed around, so a value that may be a secret is left out."""
+    return {
+        name: LEFT_OUT if secret_values({name: value}) or find(value) else value
+        for name, value in env.items()
+    }
 
 
 def _service(service: Service) -> str:

@@ -1,11 +1,14 @@
 """The keys and flags that describe a project's environment. These runs are only queued."""
 
+from pathlib import Path
+
 import pytest
 
 from engine import InputError
 from engine.core.service import Service
 from engine.core.task import Access
 from engine.files.task import load_defaults
+from engine.present.invocation import review_command
 from engine.present.needs import needs
 from tests.support.bench import write_files
 from tests.support.branches import MENDED, commit, started
@@ -62,10 +65,21 @@ def test_flags_add_to_the_services_and_variables_of_the_defaults(client, tmp_pat
     assert not task.probe_access.granted
 
 
+def test_the_command_to_review_again_keeps_what_was_typed_beside_the_defaults(client, tmp_path, monkeypatch):
+    defaults = {"engine.yaml": "env: {DEBUG: '1'}\nservices: [redis]\nverify: 'true'"}
+    monkeypatch.chdir(commit(started(tmp_path, defaults), {"pages.py": MENDED}))
+    here("review", "--no-model", "--detach", "--service=postgres", "--env=DB=pg", "--env=API_KEY=made-up")
+    run = client.load("last")
+    command = "engine review --service postgres --env DB=pg --env API_KEY={} --no-model"
+    assert review_command(run, typed_in=Path.cwd()) == command.format("made-up")
+    assert review_command(run) == command.format("...")
+
+
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
         ("--env=$TOKEN", "not a valid name for a variable"),
+        ("--env=TOKEN=...", "Put the real value in its place"),
         ("--path=missing", "does not exist"),
         ("--service=mongo", "a `ready` command in engine.yaml"),
         ("--config=missing.yaml", "missing.yaml"),
