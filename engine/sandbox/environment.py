@@ -39,8 +39,9 @@ _UNATTENDED = {
     "pnpm_config_verify_deps_before_run": "false",
 }
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|_PWD$|DSN$", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://(?:[^/:@]*:)?([^/@]+)@")
+_PASSWORD_AS_A_SETTING = re.compile(r"\b(?:password|pwd)=([^\s&;]+)", re.IGNORECASE)
 
 
 class OwnPrograms:
@@ -65,7 +66,10 @@ def environment(access: Access, image: Mapping[str, str] | None = None) -> dict[
 
 def secret_values(variables: dict[str, str]) -> list[str]:
     named = [value for name, value in variables.items() if _SECRET_NAME.search(name)]
-    return named + [password for value in variables.values() for password in _PASSWORD_IN_URL.findall(value)]
+    patterns = (_PASSWORD_IN_URL, _PASSWORD_AS_A_SETTING)
+    return named + [
+        found for value in variables.values() for each in patterns for found in each.findall(value)
+    ]
 
 
 def _present(names: Iterable[str]) -> dict[str, str]:

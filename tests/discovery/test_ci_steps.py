@@ -39,6 +39,8 @@ def made(makefile, call="make test", **files):
         ("ifdef CI\nA = -x\nelse\nA = -v\nendif\ntest:\n\tpytest $(A)\n", [":pytest $UNKNOWN"]),
         ("define HELP\ntest: all\n\trm a\nendef\ntest:\n\tpytest\n", [":pytest"]),
         ("A = $(A)\ntest: test\n\tpytest $(A)\n", [":pytest $UNKNOWN"]),
+        ("A = $(A) $(A) $(A)\ntest:\n\tpytest $(A)\n", [":pytest $UNKNOWN $UNKNOWN $UNKNOWN"]),
+        ("test:\n\tpytest -c $(CURDIR)/a.ini -m $(MARK)\n", [":pytest -c ./a.ini -m ${MARK}"]),
         ("other:\n\tpytest\n", []),
     ],
 )
@@ -98,6 +100,13 @@ def test_a_step_may_give_the_tests_a_variable(steps):
     assert found({"go.mod": ""} | workflow(*steps)).env == {"SLOW": "a b"}
 
 
+def test_a_variable_that_is_for_one_step_or_for_cis_machine_is_kept_from_the_others():
+    steps = ("export GOPATH=/go TMPDIR=/big; go test ./...", "GOOS=js GOARCH=wasm go test ./wasm")
+    assert found({"go.mod": ""} | workflow(*steps)).env == {}
+    task = found(PYTEST | workflow("A=1 pytest -m a", "pytest -m b"))
+    assert (task.env, task.verify) == ({}, (f"A=1 {TESTS} -m a", f"{TESTS} -m b"))
+
+
 def test_a_variable_may_be_made_of_others():
     env = {"URL": "postgres://${{ env.USER_NAME }}@db/$USER_NAME", "NOW": "`date`"}
     job = "services: {db: {image: postgres}}\nenv: {USER_NAME: shop}"
@@ -142,6 +151,8 @@ def test_a_second_step_is_run_if_the_first_leaves_its_tests_out(settings, second
         (["go test ./...", "go test -tags=db ./..."], ["go test ./...", "go test -tags=db ./..."]),
         (["go test -tags=db ./store/..."], ["go test ./...", "go test -tags=db ./store/..."]),
         (["go test -tags=${{ matrix.tag }} ./..."], ["go test ./..."]),
+        (["go test ./...", "go test -c -tags e2e ./e2e"], ["go test ./..."]),
+        (["cargo test -p part --features a", "cargo test --no-default-features -F b"], ["cargo test"]),
         (["cargo test --verbose --all-features"], ["cargo test --all-features"]),
         (["cargo test --features 'a b'"], ["cargo test '--features=a b'"]),
         (
@@ -159,11 +170,17 @@ def test_build_tags_and_features_are_kept(steps, commands):
     ("step", "command"),
     [
         ('psql "$DATABASE_URL" -f db/schema.sql', 'psql "$DATABASE_URL" -f db/schema.sql'),
-        ("PGPASSWORD=a psql -h db -c 'create table a ()' > log", "psql -h 127.0.0.1 -c 'create table a ()'"),
-        ("sudo -u postgres createdb --host=db db", "createdb --host=127.0.0.1 db"),
+        ("PGHOST=db psql -c 'drop table a' > log", "PGHOST=127.0.0.1 psql -c 'drop table a' || true"),
+        ("psql -h db -f - > log < a.sql", "psql -h 127.0.0.1 -f - < a.sql"),
+        ("psql -f db/*.sql || echo no", "psql -f db/*.sql || true"),
+        ("psql -h staging.example -f a.sql", None),
+        ("psql postgres://a:b@staging.example/c -f a.sql", None),
+        ("psql -h localhost -p 6432 -c 'show help'", None),
+        ("mysql -e 'create database a'", None),
+        ("sudo -u postgres createdb --host=db db", "createdb --host=127.0.0.1 db || true"),
         ("cd db && psql < schema.sql", "cd db && psql < schema.sql"),
         ("cat 'my schema.sql' | psql", "psql < 'my schema.sql'"),
-        ("psql <<END\ncreate table a ();\nEND", "psql <<END\ncreate table a ();\nEND\n"),
+        ("psql <<END\ncreate table a ();\nEND", "{ psql <<END\ncreate table a ();\nEND\n} || true"),
         ("npx prisma migrate deploy", "npx prisma migrate deploy"),
         ("psql ${{ secrets.LIVE }} -f schema.sql", None),
         ('psql "$ELSEWHERE" -f schema.sql', None),
@@ -178,8 +195,10 @@ def test_what_ci_does_to_its_database_comes_before_the_tests(step, command):
 def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choice():
     files = PYTEST | workflow("createdb -h localhost shop", "alembic upgrade head", "pytest", job=POSTGRES)
     migrated = f"(python3 -m alembic upgrade head) && {TESTS}"
-    assert found(files).verify == (f"(createdb -h localhost shop) && {migrated}",)
+    assert found(files).verify == (f"(createdb -h localhost shop || true) && {migrated}",)
     assert found(files, services=["postgres@5433"]).verify == (migrated,)
+    for given in ({"env": {"DATABASE_URL": "postgres://mine"}}, {"access": {"network": True}}):
+        assert found(files, **given).verify == (migrated,)
     assert found(files, services=[]).verify == (TESTS,)
 
 
@@ -187,7 +206,8 @@ def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choic
     ("steps", "commands"),
     [
         (["npm test", "node --test test/e2e/*.test.js"], ["npm test", "node --test test/e2e/*.test.js"]),
-        (["npx mocha 'test/**/*.js'"], ["npx mocha 'test/**/*.js'"]),
+        (["npx mocha 'test/**/*.js'"], ["npm test", "npx mocha 'test/**/*.js'"]),
+        (["npx vitest run --coverage", "npx jest --version", "npx jest -u test/a.js"], ["npm test"]),
         (["npm test -- test/a.js"], ["npm test", "npm test -- test/a.js"]),
         (["npm test -- --coverage"], ["npm test"]),
         (["npx jest --shard=${{ matrix.shard }}"], ["npm test"]),
@@ -204,13 +224,16 @@ def test_a_test_runner_that_ci_calls_directly_is_run(steps, commands):
         ("python ./tools/gen_codes.py --all", "python3 ./tools/gen_codes.py --all"),
         ("python -m grpc_tools.protoc a.proto", "python3 -m grpc_tools.protoc a.proto"),
         ("npm run db:generate", "npm run db:generate"),
+        ("npm run docs:generate", None),
         ("python tools/agent.py", None),
         ("python elsewhere/generate.py", None),
     ],
 )
 def test_code_that_ci_generates_before_the_tests_is_built(step, build):
     files = PYTEST | dict.fromkeys(["tools/gen_codes.py", "tools/agent.py"], "")
-    files["package.json"] = package(scripts={"test": "jest", "db:generate": "prisma generate"})
+    files["package.json"] = package(
+        scripts={"test": "jest", "db:generate": "prisma generate", "docs:generate": "a"}
+    )
     assert found(files | workflow(step, "pytest", "npm test")).build == ((build,) if build else ())
 
 

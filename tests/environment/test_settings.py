@@ -9,7 +9,7 @@ from engine.core.service import Service
 from engine.core.task import Access
 from engine.files.task import load_defaults
 from engine.present.invocation import review_command
-from engine.present.needs import needs
+from engine.present.needs import needs, without_secrets
 from tests.support.bench import write_files
 from tests.support.branches import MENDED, commit, started
 from tests.support.cli import here
@@ -73,6 +73,11 @@ def test_the_command_to_review_again_keeps_what_was_typed_beside_the_defaults(cl
     command = "engine review --service postgres --env DB=pg --env API_KEY={} --no-model"
     assert review_command(run, typed_in=Path.cwd()) == command.format("made-up")
     assert review_command(run) == command.format("...")
+
+
+def test_a_report_leaves_out_each_value_that_may_hold_a_password():
+    env = {"MYSQL_PWD": "a", "DB": "host=db password=a", "JDBC": "jdbc:a://db?password=a&b", "TZ": "UTC"}
+    assert without_secrets(env) == dict.fromkeys(env, "...") | {"TZ": "UTC"}
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 _ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *(:{0,2}|[?+!])= *(.*)")
 _RULE = re.compile(r"([^:=]+?) *::?(?!=) *(.*)")
 _REFERENCE = re.compile(r"\$(\$|\([^()]*\)|\{[^{}]*\}|\((?:[^()]|\([^()]*\))*\)|.)")
-_COMMENT = re.compile(r"\s*(?<!\\)#.*")
-_DEEPEST_VARIABLE = 16
+_COMMENT = re.compile(r"(?<!\\)#.*")
+_BUILT_IN = {"MAKE": "make", "CURDIR": ".", "PWD": "."}
+# By custom, such a variable is left for the caller to set. Any other may come from CI or an included file.
+_OPTIONAL = re.compile(r".*(ARGS|FLAGS|OPTS|OPTIONS)", re.IGNORECASE)
+_LONGEST_VALUE = 10_000
 
 
 class Makefile:
@@ -17,7 +20,7 @@ class Makefile:
 
     def __init__(self, text: str, given: Mapping[str, str], unknown: str) -> None:
         """`given` are the variables on make's command line."""
-        self._given, self._unknown = {"MAKE": "make", **given}, unknown
+        self._given, self._unknown = {**_BUILT_IN, **given}, unknown
         self._values: dict[str, str] = {}
         self._defaults: set[str] = set()
         """The variables that give way to the environment's."""
@@ -25,11 +28,11 @@ class Makefile:
         self._exports_of: dict[str, list[str]] = defaultdict(list)
         self._prerequisites: dict[str, list[str]] = defaultdict(list)
         self._recipes: dict[str, list[str]] = defaultdict(list)
-        self._read(re.sub(r"(?ms)^define .*?^endef", "", re.sub(r"\s*\\\r?\n\s*", " ", text)))
+        self._read(re.sub(r"(?ms)^define .*?^endef", "", re.sub(r"\\\r?\n\s*", " ", text)))
 
     def script(self, targets: Sequence[str]) -> str:
         """The recipes in make's order, as a shell script."""
-        default = self._expanded("$(.DEFAULT_GOAL)").split()
+        default = self._values.get(".DEFAULT_GOAL", "").split()
         default += [name for name in self._prerequisites if not name.startswith(".")]
         made: set[str] = set()
         commands = [line for target in targets or default[:1] for line in self._commands(target, made)]
@@ -39,7 +42,7 @@ class Makefile:
         targets: list[str] = []
         open_conditions = 0
         for written in text.splitlines():
-            line = _COMMENT.sub("", written).strip()
+            line = " ".join(_COMMENT.sub("", written).split())
             if written.startswith("\t") and targets:
                 for target in targets:
                     self._recipes[target].append(written)
@@ -89,18 +92,26 @@ class Makefile:
                 yield f"(\n{command}\n)"  # Each line has a shell of its own.
 
     def _export(self, name: str) -> str:
-        value = self._expanded(f"$({name})")
+        value = self._expanded(f"$({name})") if name in self._given | self._values else ""
         if name in self._defaults and name not in self._given:
             value = f"${{{name}:-{value}}}"
         return f"export {shlex.quote(f'{name}={value}')}" if value else ""
 
-    def _expanded(self, text: str, depth: int = 0) -> str:
+    def _expanded(self, text: str) -> str:
+        values: dict[str, str] = {}
+
         def value(reference: re.Match[str]) -> str:
             name = reference[1].strip("(){}")
-            if name == "$":
-                return "$"
-            if depth > _DEEPEST_VARIABLE or not re.fullmatch(r"[\w.-]+", name):
-                return self._unknown
-            return self._expanded(self._given.get(name, self._values.get(name, "")), depth + 1)
+            if not re.fullmatch(r"[\w.-]+", name):
+                return "$" if name == "$" else self._unknown
+            if name not in values:
+                values[name] = self._unknown  # For a variable that refers to itself.
+                found = _REFERENCE.sub(value, self._as_written(name))
+                values[name] = found if len(found) <= _LONGEST_VALUE else self._unknown
+            return values[name]
 
         return _REFERENCE.sub(value, text)
+
+    def _as_written(self, name: str) -> str:
+        from_the_shell = "" if _OPTIONAL.fullmatch(name) else f"$${{{name}}}"
+        return self._given.get(name, self._values.get(name, from_the_shell))

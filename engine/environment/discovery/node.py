@@ -33,7 +33,10 @@ _BUILD_SCRIPTS = ("build", "compile")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _TEST_FILE = re.compile(r"((^|/)(tests?|__tests__|spec)/.*|[.-](test|spec)|(^|/)test)\.[cm]?[jt]sx?$")
 _TEST_SCRIPT = re.compile(r"(ci[:-])?(tests?|coverage)([:_-](?!(es)?lint|format|prettier|style).*)?")
-_RUNNER = re.compile(r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)(jest|vitest|mocha|ava|tap)\b|node .*--test\b")
+_RUNNER = re.compile(
+    r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)(?P<name>jest|vitest|mocha|ava|tap)\b|node .*--test\b"
+)
+_NO_PLAIN_RUN = re.compile(r" (-u\b|--(update|changed|onlyChanged|shard|watch|version|help|clearCache|list))")
 _MIGRATION_SCRIPT = re.compile(r"(.*:)?(migrat(e|ions?)|db:(push|setup))(:(up|run|deploy|latest|test))?")
 _DELEGATES = re.compile(
     r"--workspaces?\b|\bnpm\b.* -ws?\b|\b(pnpm|bun)\b.* (-r|--recursive|--filter|-F|-C)\b|--prefix|--cwd"
@@ -212,18 +215,21 @@ class _Package:
 
     @cached_property
     def _direct_tests(self) -> list[str]:
-        """CI's commands that no script stands for: they call a runner themselves, or name further tests."""
-        commands = []
-        for _, step in self._tested_by:
-            if script := self._script_run_by(step):
-                arguments = step.words[step.words.index(script) + 1 :]
-                names_tests = any(self.project.has(resolve(self.folder, word)) for word in arguments)
-                is_direct = names_tests and script not in self._browser_scripts
-            else:
-                is_direct = self._runs_tests(step)
-            if is_direct and step.folder == self.folder and "$" not in step.text:
-                commands.append(step.text)
-        return [command for command in dict.fromkeys(commands) if not self._drives_a_browser(command)]
+        """CI's commands that may run tests which no script does."""
+        steps = [step for _, step in self._tested_by if step.folder == self.folder and self._runs_tests(step)]
+        usable = (step for step in steps if "$" not in step.text and not _NO_PLAIN_RUN.search(step.text))
+        commands = dict.fromkeys(step.text for step in usable if self._may_add_tests(step))
+        return [command for command in commands if not self._drives_a_browser(command)]
+
+    def _may_add_tests(self, step: Step) -> bool:
+        script = self._script_run_by(step)
+        if script in self._browser_scripts:
+            return False
+        runner = None if script else _RUNNER.match(" ".join(step.words))
+        if runner and (runner["name"] or "--test") not in self._text_of(self.test_scripts):
+            return True
+        arguments = (word for word in step.words[1:] if word != script and not word.startswith("-"))
+        return any("*" in word or self.project.has(resolve(self.folder, word)) for word in arguments)
 
     @cached_property
     def _before_tests(self) -> dict[str, Step]:
@@ -238,9 +244,7 @@ class _Package:
         names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in plain if b != a)]
         # The script that `npm init` writes only fails.
         has_default = "no test specified" not in self._scripts.get("test", "no test specified")
-        if names or self._direct_tests:
-            return names
-        return ["test"] if has_default else self._scripts_of_ci
+        return names or (["test"] if has_default else self._scripts_of_ci)
 
     @cached_property
     def _scripts_of_ci(self) -> list[str]:

@@ -16,7 +16,7 @@ _NOT_THE_PRODUCT = re.compile(
 )
 
 
-GENERATES = re.compile(r"(?<![a-z])(gen|generate|codegen|protoc)(?![a-z])")
+GENERATES = re.compile(r"^(?!.*\bdocs?\b).*(?<![a-z])(gen|generate|codegen|protoc)(?![a-z])")
 """In the name of a script that writes source code, which the tests then import."""
 
 

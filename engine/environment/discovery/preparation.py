@@ -4,28 +4,40 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from engine.core.task import Task
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.shell import Step, expanded, in_folder
 from engine.environment.discovery.surroundings import Surroundings, on_loopback
+from engine.environment.services import usual_variables
 
-_PREPARES = re.compile(
-    r"(psql|createdb|createuser|pg_restore|mysql|mariadb|migrate|goose|dbmate|sqlx|diesel)( |$)"
-    r"|(npx|bunx|pnpm exec|go run) .*\b(migrate|db push)\b"
+_CLIENTS = {
+    **dict.fromkeys(("psql", "createdb", "createuser", "pg_restore"), ("postgres",)),
+    **dict.fromkeys(("mysql", "mariadb"), ("mysql", "mariadb")),
+}
+_MIGRATES = re.compile(
+    r"(migrate|goose|dbmate|sqlx|diesel) |(npx|bunx|pnpm exec|go run) .*\b(migrate|db push)\b"
 )
+_READS_A_FILE = re.compile(r"^pg_restore | -f| --file| < ")
+_HOST = re.compile(
+    r"(?: -h ?|--host[= ]|(?:host|HOST)=|(?:postgres|mysql|mariadb)\w*://(?:[^/@ ]*@)?(?:tcp\()?)([\w.-]+)"
+)
+_PORT = re.compile(r"(?: -[pP] ?|--port[= ]|(?:port|PORT)=|localhost:|127\.0\.0\.1:)(\d+)\b")
 _VARIABLE = re.compile(r"(\$\w+|\$\{\w+\})")
 
 
-def verify_commands(
-    packages: Sequence[Package], *, migrating: bool, of_ci: Surroundings | None
-) -> tuple[str, ...]:
+def verify_commands(packages: Sequence[Package], task: Task, of_ci: Surroundings | None) -> tuple[str, ...]:
     """Migrations run only against a database of the engine's, never one that the user may have.
 
-    `migrating` says that the task names such servers, and allows a package's own migrations. `of_ci` is
-    given if the servers were taken from CI. That also allows its other steps, which may name an address.
+    `task` has what the user gave. `of_ci` is given if CI's servers are started, and only then can CI's other
+    steps be taken, since they may name an address.
     """
+    migrating = bool(task.services or of_ci)
+    if of_ci and (task.access.network or _says_where_the_data_is(task, of_ci)):
+        of_ci = None
     steps_before = {
-        command: _steps(package, of_ci) if migrating or of_ci else []
+        command: _steps(package, of_ci) if migrating else []
         for package in packages
         for command in package.verify
     }
@@ -37,6 +49,11 @@ def verify_commands(
         "".join(f"({once.get(step, step)}) && " for step in steps) + command
         for command, steps in steps_before.items()
     )
+
+
+def _says_where_the_data_is(task: Task, of_ci: Surroundings) -> bool:
+    given = {*task.env, *task.access.env}
+    return not given.isdisjoint({*of_ci.env, *usual_variables(of_ci.services)})
 
 
 def _once(step: str, number: int) -> str:
@@ -52,15 +69,33 @@ def _steps(package: Package, of_ci: Surroundings | None) -> list[str]:
 
 
 def _command(step: Step, of_ci: Surroundings) -> str | None:
-    """None also for a step that needs a value which the tests will not have."""
-    if not _PREPARES.match(" ".join((step.program, *step.words[1:]))) or "*" in step.folder:
+    """None also for a step that needs a value which the tests will not have, or calls another server."""
+    is_client = any(each.name in _CLIENTS.get(step.program, ()) for each in of_ci.services)
+    if not (is_client or _MIGRATES.match(" ".join((step.program, *step.words[1:])))) or "*" in step.folder:
         return None
-    if any("$" in expanded(text, of_ci.env) or "`" in text for text in (*step.words, step.redirection)):
-        return None
-    words = " ".join(map(_quoted, _with_local_hosts(step.words, of_ci)))
     redirection = step.redirection if step.redirection.startswith("<") else ""
-    ending = "\n" if redirection.startswith("<<") else ""
-    return in_folder(step.folder, f"{words} {redirection}".strip() + ending)
+    local = replace(step, variables=tuple(_local_assignments(step, of_ci)))
+    words = " ".join(map(_quoted, _with_local_hosts(step.words, of_ci)))
+    command = f"{local.assignments()}{words} {redirection}".strip()
+    filled = expanded(command, of_ci.env).replace('"', "").replace("'", "")
+    if "$" in filled or "`" in filled or not _calls_only_our_servers(filled, of_ci):
+        return None
+    # A change can break only a step that reads the project's files. No other may keep the tests from running.
+    if redirection.startswith("<<"):
+        command = f"{{ {command}\n}} || true"
+    elif step.may_fail or (is_client and not _READS_A_FILE.search(f"{words} {redirection}")):
+        command += " || true"
+    return in_folder(step.folder, command)
+
+
+def _calls_only_our_servers(command: str, of_ci: Surroundings) -> bool:
+    ports = {str(service.wanted_port) for service in of_ci.services}
+    return set(_HOST.findall(command)) <= {"localhost", "127.0.0.1"} and set(_PORT.findall(command)) <= ports
+
+
+def _local_assignments(step: Step, of_ci: Surroundings) -> Iterator[str]:
+    for name, _, value in (each.partition("=") for each in step.variables):
+        yield f"{name}={on_loopback(value, of_ci.servers, may_be_bare='HOST' in name)}"
 
 
 def _with_local_hosts(words: Sequence[str], of_ci: Surroundings) -> Iterator[str]:
@@ -71,6 +106,8 @@ def _with_local_hosts(words: Sequence[str], of_ci: Surroundings) -> Iterator[str
 
 
 def _quoted(word: str) -> str:
-    """The shell still fills in the word's variables."""
+    """The shell still fills in the word's variables, and the files that a pattern stands for."""
+    if re.fullmatch(r"[\w./*-]+", word):
+        return word
     parts = filter(None, _VARIABLE.split(word))
     return "".join(f'"{part}"' if _VARIABLE.fullmatch(part) else shlex.quote(part) for part in parts) or "''"

@@ -34,6 +34,7 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("exec",): (),
     ("time",): (),
 }
+_CONDITIONAL = ("if_statement", "while_statement", "case_statement")
 _DEEPEST_SCRIPT = 4
 
 
@@ -49,7 +50,9 @@ class Step:
     exported: tuple[str, ...] = ()
     """Those that the script has exported by then."""
     redirection: str = ""
-    """As it is written, such as `< schema.sql`."""
+    """As it is written, such as `< schema.sql`. Of several, the one for the input."""
+    may_fail: bool = False
+    """It is part of a condition, a loop or an `||`, so the script may go on without it."""
     text: str = ""
     """The whole command as it is written, without its redirection."""
 
@@ -116,6 +119,8 @@ def _walk(node: SgNode, shell: _Shell) -> Iterator[Step]:
     elif kind != "command_substitution":
         own = replace(shell) if kind == "subshell" else shell
         steps = [step for child in node.children() for step in _walk(child, own)]
+        if kind in _CONDITIONAL or any(child.kind() == "||" for child in node.children()):
+            steps = [replace(step, may_fail=True) for step in steps]
         yield from _redirected(node, steps)
 
 
@@ -126,8 +131,8 @@ def _redirected(node: SgNode, steps: list[Step]) -> list[Step]:
     if node.kind() != "redirected_statement":
         return steps
     body, *redirections = node.children()
+    text = min((each.text() for each in redirections), key=lambda text: text[0] != "<", default="")
     first = 0 if body.kind() == "compound_statement" else len(steps) - 1
-    text = " ".join(each.text() for each in redirections)
     return [*steps[:first], *(replace(step, redirection=text) for step in steps[first:])]
 
 

@@ -1,7 +1,7 @@
 """The servers and the variables with which a project's CI surrounds its tests."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.core import credentials
@@ -12,11 +12,13 @@ from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
 from engine.environment.discovery.servers import Server, servers_of_compose, servers_of_job
 from engine.environment.discovery.shell import Step, expanded
+from engine.sandbox.environment import TOOLCHAIN_HOMES
 
 # These steer the CI service, its caches and its installers, and not the tests.
 _ONLY_FOR_CI = re.compile(
     r"CI|PATH|HOME|(FORCE|NO)_COLOR|PY_COLORS|(GITHUB|GH|GIT|CODECOV|COVERALLS|COVERAGE|PIP|UV|POETRY|DOCKER)_.*"
-    r"|.*_(CACHE(_DIR)?|VERSION|AUTH_METHOD)",
+    r"|.*_(CACHE(_DIR)?|VERSION|AUTH_METHOD)|TMPDIR|SHELL|GO(OS|ARCH|PATH|BIN|CACHE|TOOLCHAIN)"
+    rf"|{'|'.join(TOOLCHAIN_HOMES)}",
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(r"""(?m)^(?:export +)?([A-Za-z_]\w*)=(?:"(.*)"|'(.*)'|([^#\n]*))""")
@@ -46,8 +48,11 @@ def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
     notes: list[str] = []
     services = _services(servers, notes if runs else [])
     env = _variables_of_servers(servers)
+    commands = "\n".join(command for package in packages for command in package.verify)
     for job, step in runs:
-        env = dict(_variables(project, job, step, servers, notes)) | env
+        # Where the guessed command has the step's own variables, the other commands must not get them.
+        own = () if step.assignments() and step.assignments() in commands else step.variables
+        env = dict(_variables(_assignments(project, job, step, own), job, servers, notes)) | env
     return Surroundings([job for job, _ in runs], servers, services, env, notes)
 
 
@@ -101,10 +106,10 @@ def _variables_of_servers(servers: Sequence[Server]) -> dict[str, str]:
 
 
 def _variables(
-    project: Project, job: Job, tests: Step, servers: Sequence[Server], notes: list[str]
+    assignments: Iterable[tuple[str, str]], job: Job, servers: Sequence[Server], notes: list[str]
 ) -> Iterator[tuple[str, str]]:
     env: dict[str, str] = {}
-    for name, value in _assignments(project, job, tests):
+    for name, value in assignments:
         env[name] = expanded(value, env)
     for name, value in env.items():
         if _ONLY_FOR_CI.fullmatch(name) or not (name.isascii() and name.isidentifier()):
@@ -117,7 +122,7 @@ def _variables(
             yield name, on_loopback(value, servers, may_be_bare=bool(re.search("HOST|SERVER", name)))
 
 
-def _assignments(project: Project, job: Job, tests: Step) -> Iterator[tuple[str, str]]:
+def _assignments(project: Project, job: Job, tests: Step, own: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Every way in which a job gives its tests a variable. A later one replaces an earlier one."""
     for step in job.before(tests):
         if step.program in ("cp", "mv", "ln") and len(step.words) > 2 and step.words[-1].endswith(".env"):
@@ -129,7 +134,7 @@ def _assignments(project: Project, job: Job, tests: Step) -> Iterator[tuple[str,
             line = " ".join(step.words[1:])
             yield from ((name, "".join(value).strip()) for name, *value in _ASSIGNMENT.findall(line))
     yield from job.step_env.get(tests, {}).items()
-    yield from variables([*tests.exported, *tests.variables]).items()
+    yield from variables([*tests.exported, *own]).items()
 
 
 def on_loopback(value: str, servers: Sequence[Server], *, may_be_bare: bool) -> str:

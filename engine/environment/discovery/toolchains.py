@@ -69,16 +69,23 @@ def _as_in_ci(usual: str, steps: Sequence[Step]) -> list[str]:
     """Go's build tags and Cargo's features decide which tests exist, so CI's are kept."""
     if usual.startswith("go "):
         tests = [step for step in steps if step.starts_with("go", "test") or step.program == "gotestsum"]
-        of_ci = list(map(_go_test, tests))
+        of_ci = [_go_test(step) for step in tests if "-c" not in step.words]  # That only compiles them.
         has_every_package = any(command.endswith(" ./...") for command in of_ci)
         return list(dict.fromkeys(of_ci if has_every_package else [usual, *of_ci]))
     if usual.startswith("cargo "):
         tests = [step for step in steps if step.words[1:2] in (("test",), ("nextest",))]
-        features = [_options(step, "--all-features", "--features=", "-F=") for step in tests]
+        features = list(map(_features, tests))
         widest = max(features, key=lambda options: ("--all-features" in options, len(options)), default=[])
         chosen = [options for options in ([], widest) if options in features] or [[]]
         return list(dict.fromkeys(" ".join([usual, *map(shlex.quote, options)]) for options in chosen))
     return [usual]
+
+
+def _features(step: Step) -> list[str]:
+    """None are taken from a step that is about one member, or that leaves out the default features."""
+    if _options(step, "-p=", "--package=", "--manifest-path=", "--no-default-features"):
+        return []
+    return _options(step, "--all-features", "--features=", "-F=")
 
 
 def _go_test(step: Step) -> str:
