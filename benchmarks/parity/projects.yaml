@@ -151,7 +151,7 @@
       replacement: "nsecs * 8"
 
 - repository: typicode/json-server
-  part: held-out
+  part: tuning
   is_application: true
   covers: [pnpm]
   commits: [8d42c4079342acd0a6bbc21c9575219235d4e493, 89a34a44b7a6a5311dc84f3b8a1b8b45c0905aea]
@@ -164,6 +164,36 @@
       path: src/app.ts
       search: "status(201)"
       replacement: "status(200)"
+
+- repository: dbcli/pgcli
+  part: tuning
+  is_application: true
+  covers: [PostgreSQL, uv]
+  commits: [4adbdb1373b23665012ffa2bbe76aa7c7a6c12e9, 5900a081a862326c6ef29bd71b37c1bbc620a07d]
+  breaks:
+    - kind: query
+      path: pgcli/pgexecute.py
+      search: "SELECT  nspname"
+      replacement: "SELECT  upper(nspname)"
+    - kind: code
+      path: pgcli/packages/prioritization.py
+      search: "[keyword] += 1"
+      replacement: "[keyword] += 2"
+
+- repository: yargs/yargs-parser
+  part: tuning
+  is_application: false
+  covers: [compile step, npm]
+  commits: [214983c1bb8e34f1b14d838c5a4968a12330cd8b, 60f2db5dacde1e94f960ce0941a717f3f422f865]
+  breaks:
+    - kind: built code
+      path: lib/string-utils.ts
+      search: "chr.toUpperCase"
+      replacement: "chr.toLowerCase"
+    - kind: built code
+      path: lib/tokenize-arg-string.ts
+      search: "argString.trim()"
+      replacement: "argString.slice(1)"
 
 - repository: simplejson/simplejson
   part: held-out
@@ -195,36 +225,6 @@
       search: "code := http.StatusMovedPermanently"
       replacement: "code := http.StatusFound"
 
-- repository: dbcli/pgcli
-  part: held-out
-  is_application: true
-  covers: [PostgreSQL, uv]
-  commits: [4adbdb1373b23665012ffa2bbe76aa7c7a6c12e9, 5900a081a862326c6ef29bd71b37c1bbc620a07d]
-  breaks:
-    - kind: query
-      path: pgcli/pgexecute.py
-      search: "SELECT  nspname"
-      replacement: "SELECT  upper(nspname)"
-    - kind: code
-      path: pgcli/packages/prioritization.py
-      search: "[keyword] += 1"
-      replacement: "[keyword] += 2"
-
-- repository: yargs/yargs-parser
-  part: held-out
-  is_application: false
-  covers: [compile step, npm]
-  commits: [214983c1bb8e34f1b14d838c5a4968a12330cd8b, 60f2db5dacde1e94f960ce0941a717f3f422f865]
-  breaks:
-    - kind: built code
-      path: lib/string-utils.ts
-      search: "chr.toUpperCase"
-      replacement: "chr.toLowerCase"
-    - kind: built code
-      path: lib/tokenize-arg-string.ts
-      search: "argString.trim()"
-      replacement: "argString.slice(1)"
-
 - repository: laixintao/iredis
   part: held-out
   is_application: true
@@ -239,3 +239,63 @@
       path: iredis/renders.py
       search: "\"(integer) \""
       replacement: "\"(int) \""
+
+- repository: graphile/migrate
+  part: held-out
+  is_application: true
+  covers: [PostgreSQL, compile step, yarn]
+  commits: [6ed5254693300e89bac5b7fb587d6e27587326f9, 86d6202c33c3925d08f4854fc492e255490f56b6]
+  breaks:
+    - kind: query
+      path: src/migration.ts
+      search: "filename desc"
+      replacement: "filename asc"
+    - kind: code
+      path: src/hash.ts
+      search: "= \"sha1\""
+      replacement: "= \"sha256\""
+
+- repository: msgpack/msgpack-python
+  part: held-out
+  is_application: false
+  covers: [C extension, pip]
+  commits: [9f9bdae0773166e8ed50dfdd1ed13cc4296819ce, 2e4be090f6a42e1ad19526ca6f6ee67f3476389a]
+  breaks:
+    - kind: built code
+      path: msgpack/pack_template.h
+      search: "d = 0xc3"
+      replacement: "d = 0xc2"
+    - kind: code
+      path: msgpack/ext.py
+      search: "microseconds * 1000"
+      replacement: "microseconds * 100"
+
+- repository: mataroablog/mataroa
+  part: held-out
+  is_application: true
+  covers: [PostgreSQL, Django, uv]
+  commits: [7782053697ebe2a3224212b04ce0bfb2f88f2085, 5f8141c13d80822fb8be9dc1b7db885f2473e93e]
+  breaks:
+    - kind: query
+      path: main/feeds.py
+      search: "published_at__lte"
+      replacement: "published_at__gte"
+    - kind: code
+      path: main/middleware.py
+      search: "path[5:]"
+      replacement: "path[6:]"
+
+- repository: closeio/socketshark
+  part: held-out
+  is_application: true
+  covers: [Redis, pip]
+  commits: [7d47a7890d026541f92a3b232454e5e399a92caf, 5ce6feb943c3894e8cc5714fe5b072661e2887e8]
+  breaks:
+    - kind: dependency
+      path: requirements.txt
+      search: "aioredis==1.3.1"
+      replacement: "aioredis==2.0.1"
+    - kind: code
+      path: socketshark/utils.py
+      search: "password is None"
+      replacement: "password is not None"
