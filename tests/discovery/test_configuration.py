@@ -136,6 +136,14 @@ def test_a_sample_that_ci_copies_gives_variables_but_no_real_key():
             PYTEST | {"uv.lock": ""} | workflow("uv sync --all-extras", "uv run pytest"),
             "uv sync --all-extras",
         ),
+        (
+            PYTEST | workflow("uv sync -p ${{ matrix.python }} --all-extras $FLAGS --locked", "pytest"),
+            "uv sync --all-extras --locked",
+        ),
+        (
+            PYTEST | {"uv.lock": "", "pyproject.toml": "[project.optional-dependencies]\ntest = ['pytest']"},
+            "uv sync --extra test",
+        ),
         (PYTEST | {"poetry.lock": ""}, "poetry install"),
         (
             PYTEST | workflow("pip install -U pip '.[test]'", "pytest"),

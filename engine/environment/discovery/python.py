@@ -35,6 +35,10 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile"
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
+_EXTRA_OPTIONS = {"uv": "--extra", "poetry": "--extras"}
+_INSTALL_OPTIONS_WITH_A_VALUE = re.compile(
+    r"-[pE]|--(python|extras?|(only-|no-)?group|with(out)?|only|package|resolution|directory|project)"
+)
 _MIGRATIONS = (("alembic", "upgrade"), ("flask", "db", "upgrade"))
 
 
@@ -258,8 +262,21 @@ class _Package:
         yield from (in_folder(self.folder, command) for command in commands)
 
     def _as_in_ci(self, *words: str) -> str:
-        steps = (step for step in self._installs_in_ci(*words) if step.is_literal)
-        return shlex.join(next((step.words for step in steps), words))
+        """CI's command, without the options whose value only CI knows."""
+        if not (steps := self._installs_in_ci(*words)):
+            extra = self._extra_for_tests()
+            return shlex.join([*words, *([_EXTRA_OPTIONS[words[0]], extra] if extra else [])])
+        kept: list[str] = []
+        for word in steps[0].words:
+            if "$" not in word and "`" not in word:
+                kept.append(word)
+            elif not word.startswith("-") and kept and _INSTALL_OPTIONS_WITH_A_VALUE.fullmatch(kept[-1]):
+                kept.pop()
+        return shlex.join(kept)
+
+    def _extra_for_tests(self) -> str | None:
+        offered = table(self._pyproject, "project", "optional-dependencies")
+        return next((name for name in ("test", "tests", "testing", "dev") if name in offered), None)
 
     def _setup_with_pip(self, tools: list[str]) -> Iterator[str]:
         arguments = [*self._pip_arguments_in_ci()] or [*self._usual_pip_arguments()]
@@ -294,6 +311,5 @@ class _Package:
         for name in self._requirement_files():
             yield from ("-r", name)
         if self._has("setup.py") or table(self._pyproject, "project"):
-            offered = table(self._pyproject, "project", "optional-dependencies")
-            extra = next((name for name in ("test", "tests", "testing", "dev") if name in offered), None)
+            extra = self._extra_for_tests()
             yield from ("-e", f".[{extra}]" if extra else ".")
