@@ -224,13 +224,16 @@ def test_a_test_runner_that_ci_calls_directly_is_run(steps, commands):
         ("python ./tools/gen_codes.py --all", "python3 ./tools/gen_codes.py --all"),
         ("python -m grpc_tools.protoc a.proto", "python3 -m grpc_tools.protoc a.proto"),
         ("npm run db:generate", "npm run db:generate"),
+        ("uv run manage.py collectstatic --no-input", "python3 manage.py collectstatic --no-input"),
+        ("python manage.py compilemessages", "python3 manage.py compilemessages"),
+        ("python manage.py loaddata generated", None),
         ("npm run docs:generate", None),
         ("python tools/agent.py", None),
         ("python elsewhere/generate.py", None),
     ],
 )
 def test_code_that_ci_generates_before_the_tests_is_built(step, build):
-    files = PYTEST | dict.fromkeys(["tools/gen_codes.py", "tools/agent.py"], "")
+    files = PYTEST | dict.fromkeys(["tools/gen_codes.py", "tools/agent.py", "manage.py"], "")
     files["package.json"] = package(
         scripts={"test": "jest", "db:generate": "prisma generate", "docs:generate": "a"}
     )

@@ -35,6 +35,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile"
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
+_DJANGO_BUILDS = ("collectstatic", "compress")
 _EXTRA_OPTIONS = {"uv": "--extra", "poetry": "--extras"}
 _INSTALL_OPTIONS_WITH_A_VALUE = re.compile(
     r"-[pE]|--(python|extras?|(only-|no-)?group|with(out)?|only|package|resolution|directory|project)"
@@ -228,13 +229,19 @@ class _Package:
 
     def _generators(self) -> list[Build]:
         """What they have left in the user's checkout may be from either side of the change."""
-        commands = []
-        for step in self._before_tests():
-            name = " ".join(step.words[:2]) if step.program == "manage.py" else step.words[0]
-            is_own = step.program.endswith(".py") and self._has(posixpath.normpath(step.words[0]))
-            if GENERATES.search(name) and (is_own or step.program == "grpc_tools.protoc"):
-                commands.append(self._command(step))
+        commands = (self._command(step) for step in self._before_tests() if self._generates(step))
         return list(map(Build, dict.fromkeys(commands)))
+
+    def _generates(self, step: Step) -> bool:
+        if step.program == "grpc_tools.protoc":
+            return True
+        if not (step.program.endswith(".py") and self._has(posixpath.normpath(step.words[0]))):
+            return False
+        if step.program != "manage.py":
+            return bool(GENERATES.search(step.words[0]))
+        if step.starts_with("manage.py", "compilemessages"):
+            return not self.project.lacks_program("msgfmt")
+        return any(name in _DJANGO_BUILDS or GENERATES.search(name) for name in step.words[1:2])
 
     # The installation.
 
