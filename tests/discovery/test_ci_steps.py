@@ -207,7 +207,12 @@ def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choic
     [
         (["npm test", "node --test test/e2e/*.test.js"], ["npm test", "node --test test/e2e/*.test.js"]),
         (["npx mocha 'test/**/*.js'"], ["npm test", "npx mocha 'test/**/*.js'"]),
-        (["npx vitest run --coverage", "npx jest --version", "npx jest -u test/a.js"], ["npm test"]),
+        (
+            ["npx vitest run --coverage", "npx jest --version", "npx jest -u test/a.js"],
+            ["npx vitest run --coverage"],
+        ),
+        (["npm test", "npx vitest run --coverage"], ["npm test"]),
+        (["npx vitest run test/a.js"], ["npm test", "npx vitest run test/a.js"]),
         (["npm test -- test/a.js"], ["npm test", "npm test -- test/a.js"]),
         (["npm test -- --coverage"], ["npm test"]),
         (["npx jest --shard=${{ matrix.shard }}"], ["npm test"]),
@@ -238,6 +243,12 @@ def test_code_that_ci_generates_before_the_tests_is_built(step, build):
         scripts={"test": "jest", "db:generate": "prisma generate", "docs:generate": "a"}
     )
     assert found(files | workflow(step, "pytest", "npm test")).build == ((build,) if build else ())
+
+
+def test_a_script_that_compiles_before_the_tests_is_the_build_whatever_its_name():
+    scripts = {"test": "jest", "types": "tsc --noEmit", "prepack": "npm run emit", "emit": "tsc -p src"}
+    steps = workflow("npm run types", "npm run prepack", "npm test")
+    assert found({"package.json": package(scripts=scripts)} | steps).build == ("npm run prepack",)
 
 
 def test_djangos_check_for_a_missing_migration_is_run_if_ci_runs_it():

@@ -30,6 +30,7 @@ _LOCK_FILES = {
 _MANAGERS = frozenset(_LOCK_FILES.values())
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies")
 _BUILD_SCRIPTS = ("build", "compile")
+_COMPILES = re.compile(r"\b(tsc(?!.*--noEmit)|tshy|tsup|babel|rollup|esbuild)\b")
 _USUAL_OUTPUTS = ("dist", "build", "lib", "out")
 _TEST_FILE = re.compile(r"((^|/)(tests?|__tests__|spec)/.*|[.-](test|spec)|(^|/)test)\.[cm]?[jt]sx?$")
 _TEST_SCRIPT = re.compile(r"(ci[:-])?(tests?|coverage)([:_-](?!(es)?lint|format|prettier|style).*)?")
@@ -214,20 +215,26 @@ class _Package:
         return step.runs_in(self.folder) and bool(_RUNNER.match(" ".join(step.words)))
 
     @cached_property
+    def _plain_runs(self) -> list[Step]:
+        """CI's test steps that can be run here as they are written."""
+        steps = (step for _, step in self._tested_by if step.folder == self.folder and self._runs_tests(step))
+        usable = (step for step in steps if "$" not in step.text and not _NO_PLAIN_RUN.search(step.text))
+        return [step for step in usable if not self._drives_a_browser(step.text)]
+
+    @cached_property
     def _direct_tests(self) -> list[str]:
         """CI's commands that may run tests which no script does."""
-        steps = [step for _, step in self._tested_by if step.folder == self.folder and self._runs_tests(step)]
-        usable = (step for step in steps if "$" not in step.text and not _NO_PLAIN_RUN.search(step.text))
-        commands = dict.fromkeys(step.text for step in usable if self._may_add_tests(step))
-        return [command for command in commands if not self._drives_a_browser(command)]
+        return list(dict.fromkeys(step.text for step in self._plain_runs if self._may_add_tests(step)))
 
     def _may_add_tests(self, step: Step) -> bool:
+        if script := self._script_run_by(step):
+            return script not in self._browser_scripts and self._names_files(step)
+        runner = _RUNNER.match(" ".join(step.words))
+        is_in_a_script = runner and (runner["name"] or "--test") in self._text_of(self.test_scripts)
+        return not is_in_a_script or self._names_files(step)
+
+    def _names_files(self, step: Step) -> bool:
         script = self._script_run_by(step)
-        if script in self._browser_scripts:
-            return False
-        runner = None if script else _RUNNER.match(" ".join(step.words))
-        if runner and (runner["name"] or "--test") not in self._text_of(self.test_scripts):
-            return True
         arguments = (word for word in step.words[1:] if word != script and not word.startswith("-"))
         return any("*" in word or self.project.has(resolve(self.folder, word)) for word in arguments)
 
@@ -242,9 +249,11 @@ class _Package:
         """Those that CI runs, apart from any that another of them runs anyway. Otherwise `test`."""
         plain = [name for name in self._scripts_of_ci if name not in self._browser_scripts]
         names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in plain if b != a)]
+        if names or any(not (self._script_run_by(s) or self._names_files(s)) for s in self._plain_runs):
+            return names  # With none, CI calls the runner itself for the whole suite.
         # The script that `npm init` writes only fails.
         has_default = "no test specified" not in self._scripts.get("test", "no test specified")
-        return names or (["test"] if has_default else self._scripts_of_ci)
+        return ["test"] if has_default else self._scripts_of_ci
 
     @cached_property
     def _scripts_of_ci(self) -> list[str]:
@@ -285,8 +294,9 @@ class _Package:
     def build_script(self) -> str:
         if named := next((name for name in _BUILD_SCRIPTS if name in self._scripts), None):
             return named
-        compiles = re.search(r"\b(tsc|tshy|tsup|babel|rollup|esbuild)\b", self._scripts.get("prepare", ""))
-        return "prepare" if compiles else ""
+        # Otherwise it is one that compiles, and that CI or an installation runs before the tests.
+        candidates = (name for name in (*self._before_tests, "prepare") if name in self._scripts)
+        return next((name for name in candidates if _COMPILES.search(self._text_of([name]))), "")
 
     @cached_property
     def _built_entry_points(self) -> list[str]:
