@@ -115,7 +115,7 @@ class Builder:
 
     def _for_commands(self, setup: Path | None, builds: tuple[Path, ...]) -> Layers:
         """What the base's build makes is output too, also where a change's build has failed to make it."""
-        inputs, roots = self._inputs(), [build / "repo" for build in (self.folder / BASE, *builds)]
+        inputs, roots = self.inputs(), [build / "repo" for build in (self.folder / BASE, *builds)]
 
         def is_output(path: str) -> bool:
             return path not in inputs and any(os.path.lexists(root / path) for root in roots)
@@ -143,14 +143,15 @@ class Builder:
             publish(draft, made)
         return attempt.failure
 
-    def _inputs(self) -> list[str]:
+    def inputs(self) -> list[str]:
+        """The ignored paths that builds are shown, because the base does not build without any."""
         return list(json.loads((self.folder / BASE / "inputs.json").read_bytes()))
 
     def _build_change(
         self, snapshot: Snapshot, setup: Path | None, made: Path, earlier: "_Record | None"
     ) -> "_Record":
         remove(made)
-        draft, layers = _draft_of(made), self._for_building(setup, self._inputs())
+        draft, layers = _draft_of(made), self._for_building(setup, self.inputs())
         if earlier:
             layers = replace(layers, earlier_build=self.folder / earlier.builds[0])
             # Some tools compare dates by the second, and would take the edit for as old as their output.

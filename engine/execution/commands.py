@@ -164,13 +164,21 @@ class Runner(Caller):
         if not Path(self.base.path).is_dir() and snapshot.base.sign_of(self.base.path).exists():
             raise Halt(Cause.REPOSITORY_MOVED, path=self.base.path)
 
+    def borrowed_by_the_build(self, base: Snapshot) -> list[str]:
+        """The user's ignored paths that the task's `build` goes on from."""
+        self._prepare(base, from_scratch=True)
+        return self._builder().inputs()
+
+    def _builder(self) -> Builder:
+        task = self.task
+        name = digest(self.base.tree, self.sandbox, task.setup, task.build, self.variables, task.access)
+        return Builder(self.folder / f"built-{name}", self._build)
+
     def _prepare(self, snapshot: Snapshot, *, from_scratch: bool) -> Layers:
         """Runs `setup` and `build` for this snapshot, unless they have run. A failing base halts."""
         if not self.task.build:
             return Layers(self._set_up(snapshot))
-        task, base = self.task, snapshot.of_base()
-        name = digest(self.base.tree, self.sandbox, task.setup, task.build, self.variables, task.access)
-        builder = Builder(self.folder / f"built-{name}", self._build)
+        base, builder = snapshot.of_base(), self._builder()
         made = builder.of_base(base, self._set_up(base))
         if isinstance(made, Failure):
             raise Halt(Cause.BUILD_FAILED, failure=made.output, afresh=True)

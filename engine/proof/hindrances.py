@@ -22,9 +22,10 @@ _SCRIPT_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs",
 _BUILT_FROM = {
     **dict.fromkeys((".so", ".pyd", ".dylib", ".node", ".wasm"), _NATIVE_SOURCES),
     **dict.fromkeys((".js", ".mjs", ".cjs"), _SCRIPT_SOURCES),
+    **dict.fromkeys((".c", ".cpp"), (".pyx", ".pxd", ".pxi")),
     ".py": (".proto",),
 }
-"""For each kind of file that tests load, the kinds of source that it may have been built from."""
+"""For each kind of file that tests or builds use, the kinds of source that it may have been built from."""
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages", "node_modules")
 
 
@@ -62,18 +63,18 @@ def _stand_ins(trial: Trial) -> Iterator[Hindrance]:
 
 
 def _suspected_build(trial: Trial) -> Iterator[Hindrance]:
-    """With no `build`, the tests load ignored files, and do not need the changed source of such a file."""
-    if trial.suite.tools.run.task.build:
-        return
+    """The tests or the `build` use ignored files, and do not need the changed source of such a file."""
+    tools, reach = trial.suite.tools, trial.seen.reach
     recorded = [each.reach for each in trial.seen.results if each.reach]
-    ignored = sorted({path for reach in recorded for path in reach.ignored})
-    loaded = {path for reach in recorded for path in reach.loaded}
-    reach = trial.seen.reach
-    sources = [
-        path
-        for path in trial.change.runnable
-        if path not in loaded and not reach.reaching(path) and _built_from(path, ignored)
-    ]
+    loaded = {path for each in recorded for path in each.loaded}
+    unseen = [path for path in trial.change.runnable if path not in loaded and not reach.reaching(path)]
+    if not unseen:
+        return
+    if tools.run.task.build:
+        ignored = tools.workspace.borrowed_by_the_build()
+    else:
+        ignored = sorted({path for each in recorded for path in each.ignored})
+    sources = [path for path in unseen if _built_from(path, ignored)]
     experiments = Experiments(trial.suite, trial.change, trial.seen.results)
     reach = knocked_out(experiments, reach, [path for path in unobserved_files(reach) if path in sources])
     # If knocking a file out stops the command before any test runs, then the command itself builds it.

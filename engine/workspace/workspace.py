@@ -225,6 +225,10 @@ class Workspace:
         """The secret files of the user's folder that commands do not see. They are not for a model."""
         return self._runner.withheld_files(self.open(BASE))
 
+    def borrowed_by_the_build(self) -> list[str]:
+        """The user's ignored paths without which the base does not build. The task must have a `build`."""
+        return self._runner.borrowed_by_the_build(self.open(BASE))
+
     def can_grant(self, path: Path) -> bool:
         """Whether this is a path of the user's, outside the project, to suggest for `access.paths`."""
         own = (self._home, Path(self._root), Path("/proc"), Path("/dev"), Path("/run"), Path("/var/run"))

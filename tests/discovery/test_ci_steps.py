@@ -107,6 +107,10 @@ def test_a_variable_that_is_for_one_step_or_for_cis_machine_is_kept_from_the_oth
     assert (task.env, task.verify) == ({}, (f"A=1 {TESTS} -m a", f"{TESTS} -m b"))
 
 
+def test_a_suite_that_ci_runs_again_with_another_variable_is_run_again():
+    assert found(PYTEST | workflow("pytest", "PURE=1 pytest")).verify == (TESTS, f"PURE=1 {TESTS}")
+
+
 def test_a_variable_may_be_made_of_others():
     env = {"URL": "postgres://${{ env.USER_NAME }}@db/$USER_NAME", "NOW": "`date`"}
     job = "services: {db: {image: postgres}}\nenv: {USER_NAME: shop}"
@@ -232,6 +236,7 @@ def test_a_test_runner_that_ci_calls_directly_is_run(steps, commands):
         ("uv run manage.py collectstatic --no-input", "python3 manage.py collectstatic --no-input"),
         ("python manage.py compilemessages", "python3 manage.py compilemessages"),
         ("python manage.py loaddata generated", None),
+        ("cython shop/_fast.pyx", "python3 -m cython shop/_fast.pyx"),
         ("npm run docs:generate", None),
         ("python tools/agent.py", None),
         ("python elsewhere/generate.py", None),

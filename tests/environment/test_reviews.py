@@ -71,6 +71,20 @@ def test_a_change_that_does_not_build_is_a_problem_and_a_base_that_does_not_bloc
     here("resume", "last", "--build", "", code=0)
 
 
+@pytest.mark.parametrize("with_a_new_test", [False, True])
+def test_a_build_that_goes_on_from_a_stale_ignored_file_neither_passes_nor_accuses(project, with_a_new_test):
+    old = HEAD + "    def test_price(self): self.assertTrue(shop.PRICE)\n"
+    new = old + "    def test_rise(self): self.assertEqual(shop.PRICE, 2)\n"
+    files = {".gitignore": "shop.c\nshop.py\n", "shop.pyx": "PRICE = 1\n", "test_shop.py": old}
+    change = (
+        {"shop.pyx": "PRICE = 2\n", "test_shop.py": new} if with_a_new_test else {"shop.pyx": "PRICE = 0\n"}
+    )
+    write_files(project(files, change), {"shop.c": "PRICE = 1\n"})
+    [cause] = review("--build", "cp shop.c shop.py", code=3)["causes"]
+    assert (cause["kind"], cause["names"]) == ("stale_build", ["shop.c"])
+    review("--build", "cp shop.pyx shop.c && cp shop.c shop.py", code=int(not with_a_new_test))
+
+
 def test_a_hidden_dotenv(project):
     code = "def price():\n    return {} * int(open('.env').read().partition('=')[2])\n"
     tests = HEAD + "    def test_price(self): self.assertEqual(shop.price(), 20)\n"

@@ -192,7 +192,8 @@ class _Package:
         if not all(step.is_literal for step in steps):
             return []
         whole_suite = [step for step in steps if step.words[1:] in ((), ("test",))][:1]
-        further = [step for step in steps if not whole_suite or reader.may_add_tests(step)]
+        covered = [step.assignments() for step in whole_suite]
+        further = [step for step in steps if step.assignments() not in covered or reader.may_add_tests(step)]
         return list(dict.fromkeys(map(self._command, [*whole_suite, *further])))
 
     def _command(self, step: Step) -> str:
@@ -235,6 +236,8 @@ class _Package:
     def _generates(self, step: Step) -> bool:
         if step.program == "grpc_tools.protoc":
             return True
+        if step.program == "cython":
+            return bool(self.project.setup or not self._venv.prefix or self._venv.has_module("Cython"))
         if not (step.program.endswith(".py") and self._has(posixpath.normpath(step.words[0]))):
             return False
         if step.program != "manage.py":
