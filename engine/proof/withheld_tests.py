@@ -32,9 +32,11 @@ class SilentTests:
     def of_each_command(
         cls, tools: Context, silent: Iterable[Test], run: Sequence[Results]
     ) -> Iterator[Self]:
-        ids = {test.id for test in silent}
+        # A test that one command skips has had its say if another runs it.
+        passed = having("passed", run)
+        ids = {test.id for test in silent if test.outcome != "skipped" or test.id not in passed}
         for whole in run:
-            tests = [test for test in whole.tests.values() if test.id in ids]
+            tests = [test for test in whole.tests.values() if test.id in ids and test.outcome != "passed"]
             if tests and not whole.result.stopped_at:
                 yield cls(tools, whole, tests)
 

@@ -142,6 +142,16 @@ def test_the_variables_of_a_job_with_no_servers_are_set(tmp_path):
     assert "SLOW=1 (a guess" in said
 
 
+def test_a_test_that_one_of_two_commands_skips_is_no_cause(tmp_path):
+    files = workflow("python -m unittest", "PURE=1 python -m unittest")
+    files |= skipping_unless("not os.getenv('PURE')") | {"pyproject.toml": '[project]\nname = "shop"'}
+    project = with_empty_virtualenv(tmp_path, files)
+    [site] = project.glob(".venv/lib/python*/site-packages")
+    write_files(site, {"shop.py": PRICE.format(1), "shop-1.dist-info/RECORD": "shop.py,,"})
+    result, _ = review(project, {"shop.py": PRICE.format("2 - 1")}, code=0)
+    assert len(result["verify"]) == 2
+
+
 def test_a_variable_of_ci_that_switches_a_test_off_hides_no_break(tmp_path):
     ci = workflow("python -m unittest", job="env: {QUICK: '1'}")
     project = with_empty_virtualenv(tmp_path, ci | skipping_unless("not os.getenv('QUICK')"))
