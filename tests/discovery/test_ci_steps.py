@@ -177,6 +177,7 @@ def test_build_tags_and_features_are_kept(steps, commands):
         ("PGHOST=db psql -c 'drop table a' > log", "PGHOST=127.0.0.1 psql -c 'drop table a' || true"),
         ("psql -h db -f - > log < a.sql", "psql -h 127.0.0.1 -f - < a.sql"),
         ("psql -f db/*.sql || echo no", "psql -f db/*.sql || true"),
+        ("psql -c \"create user a password 'b'\"", "psql -c \"create user a password 'b'\" || true"),
         ("psql -h staging.example -f a.sql", None),
         ("psql postgres://a:b@staging.example/c -f a.sql", None),
         ("psql -h localhost -p 6432 -c 'show help'", None),
@@ -194,6 +195,23 @@ def test_build_tags_and_features_are_kept(steps, commands):
 def test_what_ci_does_to_its_database_comes_before_the_tests(step, command):
     task = found(PYTEST | workflow(step, "pytest", job=POSTGRES))
     assert task.verify == (f"({command}) && {TESTS}" if command else TESTS,)
+
+
+@pytest.mark.parametrize(
+    ("variables", "unset"),
+    [
+        ("TEST_URL=postgres://db/shop", "unset DATABASE_URL && "),
+        ("TEST_URL=postgresql+asyncpg://a:b@localhost:5432/shop", "unset DATABASE_URL && "),
+        ("TEST_URL=postgres://db/shop DATABASE_URL=${{ secrets.URL }}", ""),
+        ("TEST_URL=postgres://localhost:6432/shop", ""),
+        ("TEST_URL=redis://localhost", ""),
+        ("PGHOST=db", ""),
+    ],
+)
+def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(variables, unset):
+    job = "services: {db: {image: postgres}}"
+    task = found(PYTEST | workflow(f"export {variables}\npytest", job=job))
+    assert task.verify == (unset + TESTS,)
 
 
 def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choice():

@@ -48,7 +48,7 @@ def configuration(project: Project, given: Task, *, with_setup: bool) -> Configu
     sources = [package.source for package in packages]
 
     of_ci = surroundings(project, packages)
-    jobs, servers, services, env, notes = of_ci
+    jobs, servers, services, env, _, notes = of_ci
     found.add("services", services, [server.source for server in servers if server.service])
     if folders := source_folders(packages, project, in_place=False):
         env.setdefault("PYTHONPATH", folders)

@@ -45,8 +45,9 @@ def verify_commands(packages: Sequence[Package], task: Task, of_ci: Surroundings
     own = {command for package in packages for _, command in package.migrate}
     uses = Counter(step for steps in steps_before.values() for step in steps if step not in own)
     once = {step: _once(step, number) for number, step in enumerate(uses, 1) if uses[step] > 1}
+    unset = f"unset {' '.join(of_ci.unset)} && " if of_ci and of_ci.unset else ""
     return tuple(
-        "".join(f"({once.get(step, step)}) && " for step in steps) + command
+        unset + "".join(f"({once.get(step, step)}) && " for step in steps) + command
         for command, steps in steps_before.items()
     )
 
@@ -109,5 +110,7 @@ def _quoted(word: str) -> str:
     """The shell still fills in the word's variables, and the files that a pattern stands for."""
     if re.fullmatch(r"[\w./*-]+", word):
         return word
+    if "'" in word and not re.search(r'[$`"\\!]', word):
+        return f'"{word}"'  # As SQL is usually written. Single quotes would have to be broken up.
     parts = filter(None, _VARIABLE.split(word))
     return "".join(f'"{part}"' if _VARIABLE.fullmatch(part) else shlex.quote(part) for part in parts) or "''"

@@ -1,17 +1,18 @@
 """The servers and the variables with which a project's CI surrounds its tests."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from engine.core import credentials
 from engine.core.guesses import DeclaredServer
-from engine.core.service import Service
+from engine.core.service import USUAL_PORTS, Service
 from engine.environment.discovery.ci import Job, find_jobs, variables
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
 from engine.environment.discovery.servers import Server, servers_of_compose, servers_of_job
 from engine.environment.discovery.shell import Step, expanded
+from engine.environment.services import usual_variables
 from engine.sandbox.environment import TOOLCHAIN_HOMES
 
 # These steer the CI service, its caches and its installers, and not the tests.
@@ -20,6 +21,9 @@ _ONLY_FOR_CI = re.compile(
     r"|.*_(CACHE(_DIR)?|VERSION|AUTH_METHOD)|TMPDIR|SHELL|GO(OS|ARCH|PATH|BIN|CACHE|TOOLCHAIN)"
     rf"|{'|'.join(TOOLCHAIN_HOMES)}",
     re.IGNORECASE,
+)
+_LOCAL_URL = re.compile(
+    r"(postgres|redis|mysql|mariadb)[\w+]*://(?:.*@)?(?:localhost|127\.0\.0\.1)(?::(\d+))?"
 )
 _ASSIGNMENT = re.compile(r"""(?m)^(?:export +)?([A-Za-z_]\w*)=(?:"(.*)"|'(.*)'|([^#\n]*))""")
 
@@ -31,6 +35,8 @@ class Surroundings(NamedTuple):
     services: tuple[Service, ...]
     """For those of the servers that the engine can start by name."""
     env: dict[str, str]
+    unset: tuple[str, ...]
+    """The variables that a service would set, and that the tests do without in CI."""
     notes: list[str]
     """What CI has, and these lack."""
 
@@ -49,11 +55,27 @@ def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
     services = _services(servers, notes if runs else [])
     env = _variables_of_servers(servers)
     commands = "\n".join(command for package in packages for command in package.verify)
+    assigned: set[str] = set()
     for job, step in runs:
+        assigned.update(name for name, _ in _assignments(project, job, step, step.variables))
         # Where the guessed command has the step's own variables, the other commands must not get them.
         own = () if step.assignments() and step.assignments() in commands else step.variables
         env = dict(_variables(_assignments(project, job, step, own), job, servers, notes)) | env
-    return Surroundings([job for job, _ in runs], servers, services, env, notes)
+    unset = tuple(_urls_that_ci_lacks(services, env, assigned))
+    return Surroundings([job for job, _ in runs], servers, services, env, unset, notes)
+
+
+def _urls_that_ci_lacks(
+    services: Sequence[Service], env: Mapping[str, str], assigned: Collection[str]
+) -> Iterator[str]:
+    """A job that sets TEST_DATABASE_URL, and not DATABASE_URL, has said how its tests find the server.
+
+    If it gives no address at all, it may set the usual one in a way that we miss.
+    """
+    urls = filter(None, map(_LOCAL_URL.match, env.values()))
+    ports = {int(url[2] or USUAL_PORTS[url[1]]) for url in urls}
+    addressed = [service for service in services if service.wanted_port in ports]
+    return (name for name in usual_variables(addressed) if name.endswith("_URL") and name not in assigned)
 
 
 def _one_job_for_each_command(project: Project, packages: Sequence[Package]) -> list[tuple[Job, Step]]:
