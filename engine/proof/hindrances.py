@@ -7,7 +7,7 @@ from engine.core.code.comparison import Results, is_named
 from engine.core.code.diffs import is_prose
 from engine.core.code.results import Test
 from engine.core.probe.reproduction import cannot_run
-from engine.core.proof.fates import Fate, fate_of
+from engine.core.proof.fates import Fate, fate_of, with_fate
 from engine.core.proof.hindrances import Hindrance, HindranceKind
 from engine.core.snapshot import BASE
 from engine.proof.context import Context
@@ -38,10 +38,11 @@ def hindrances(trial: Trial, *, or_newly_failing: bool = False, or_guesses: bool
     found = [*_stand_ins(trial)] or [*_suspected_build(trial)]
     if slow := [each.result.command for each in results if each.result.timed_out]:
         found.append(Hindrance(kind="out_of_time", names=tuple(slow)))
-    fates = (Fate.RED_ON_BOTH, *((Fate.NEW_AND_FAILS, Fate.REGRESSION) if or_newly_failing else ()))
+    new = (Fate.NEW_AND_FAILS, Fate.REGRESSION) if or_newly_failing else ()
+    newly_failing = {each.change.id for each in with_fate(trial.seen.histories, *new) if each.change}
     if or_guesses:
         found += wrong_guesses(tools, _saying_nothing(trial, (Fate.RED_ON_BOTH,)), results)
-    return found + withheld(tools, _saying_nothing(trial, fates), results)
+    return found + withheld(tools, _saying_nothing(trial, (Fate.RED_ON_BOTH, *new)), results, newly_failing)
 
 
 def hindrances_on_the_base(tools: Context, on_base: Sequence[Results]) -> list[Hindrance]:

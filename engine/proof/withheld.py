@@ -6,7 +6,7 @@ is there, or they are seen to call a server.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from engine.core.code.comparison import Results
@@ -28,12 +28,21 @@ _ABSOLUTE_PATH = re.compile(r"(?<![\w./:~-])(?:/[\w.@+-]*[\w@+-]){2,}")
 _NOT_RUN = re.compile(r"\.(md|rst|txt|lock|svg|html|css)$|(^|/)\.[^/]+/")
 
 
-def withheld(tools: Context, concerning: Sequence[Test], on_change: Sequence[Results]) -> list[Hindrance]:
-    """`concerning` are the tests that say nothing, and `on_change` is the whole run of `verify`."""
+def withheld(
+    tools: Context,
+    concerning: Sequence[Test],
+    on_change: Sequence[Results],
+    newly_failing: Collection[str] = (),
+) -> list[Hindrance]:
+    """`concerning` are the tests that say nothing, and `on_change` is the whole run of `verify`.
+
+    Each of the `newly_failing` is looked into, since it is held against the change unless it has a cause.
+    """
     any_red = any(test.outcome == "failed" for test in concerning)
     found = list(differing_dependencies(tools, on_change, any_red=any_red))
     for inquiry in _Inquiry.of_each_command(tools, concerning, on_change):
-        found += inquiry.hindrances()
+        sample = inquiry.sample(keeping=newly_failing)
+        found += (sample and list(sample.hindrances())) or inquiry.hindrances()
     return [with_the_rest_of_ci(tools.run, each) for each in one_of_each_kind(found)]
 
 

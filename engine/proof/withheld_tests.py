@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 from engine.core.code.comparison import Results, having
-from engine.core.code.results import Test
+from engine.core.code.results import SHORT_MESSAGE_CHARACTERS, Test
 from engine.core.proof.hindrances import Hindrance
 from engine.core.proof.request import TestRequest
 from engine.core.service import Service
@@ -16,6 +17,9 @@ from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.context import Context
 
 PURPOSE = "what the tests lack"
+SAMPLE = 6
+QUICK_SECONDS = 20
+"""After a whole run that took longer, a cause is first looked for in a sample of the failing tests."""
 
 _VARIES = re.compile(r"0x[0-9a-f]+|[\d.]+ ?m?s\b|duration_ms\W+[\d.]+|\d+:\d\d:\d\d[\d.,]*|/tmp/\S+")
 
@@ -57,6 +61,21 @@ class SilentTests:
 
     def among(self, ids: Collection[str]) -> Self:
         return replace(self, tests=[test for test in self.tests if test.id in ids])
+
+    def sample(self, keeping: Collection[str]) -> Self | None:
+        """With only a few of the red tests, which fail in different ways. None if that would save little.
+
+        A test that waits for a server in vain is slow, and hundreds of them say no more than a few do.
+        """
+        by_complaint: dict[str, list[str]] = {}
+        for test in self.red:
+            if test.id not in keeping:
+                by_complaint.setdefault(_gist(test.message), []).append(test.id)
+        in_turn = zip_longest(*sorted(by_complaint.values(), key=len, reverse=True))
+        left_out = set([name for names in in_turn for name in names if name][SAMPLE:])
+        if len(left_out) < SAMPLE or self.whole.result.seconds < QUICK_SECONDS:
+            return None
+        return self.among({test.id for test in self.tests} - left_out)
 
     def command(self, *scripts: str) -> str:
         """The tests' own command, after scripts that prepare its shell."""
@@ -112,6 +131,10 @@ class SilentTests:
             again = self.states(self.run(self.command(":")))
             changed = [name for name in changed if again[name] == alone[name] or now[name][0] != "failed"]
         return changed
+
+
+def _gist(message: str) -> str:
+    return re.sub(r"\d+", "", _VARIES.sub("", message[:SHORT_MESSAGE_CHARACTERS]))
 
 
 def exporting(variables: Mapping[str, str]) -> list[str]:

@@ -14,6 +14,7 @@ from engine.environment.dependencies import declared
 from engine.environment.server_programs import find_server
 from engine.environment.servers import Postgres
 from engine.proof.withheld import withheld
+from engine.proof.withheld_tests import SAMPLE
 from tests.workspace.bench import write
 
 VERIFY = "python -m unittest"
@@ -39,14 +40,14 @@ class Steps:
 def causes(bench, monkeypatch):
     monkeypatch.setattr("engine.proof.withheld_servers.ports_in_use", lambda: causes.ports_in_use)
 
-    def causes(tests="", files=(), change=(), verify=VERIFY, **task):
+    def causes(tests="", files=(), change=(), verify=VERIFY, newly_failing=(), **task):
         files = {"test_a.py": HEAD + tests, ".gitignore": ".env\n", **dict(files)}
         workspace = bench.open(files, verify=[verify], **task)
         snapshot = workspace.edit(BASE, [write(*each) for each in dict(change or {"a.py": ""}).items()])
         causes.steps = steps = Steps(workspace, snapshot)
         whole = steps.test("", snapshot, [verify])
         silent = [test for test in whole[0].tests.values() if test.outcome != "passed"]
-        return {each.kind: each for each in withheld(steps, silent, whole)}
+        return {each.kind: each for each in withheld(steps, silent, whole, newly_failing)}
 
     def ports(*numbers):
         causes.ports_in_use = set(numbers)
@@ -125,6 +126,29 @@ def test_a_variable_that_names_the_users_database_is_answered_with_a_service(cau
     [cause] = causes(a_test(skip_unless="os.getenv('TEST_DB')")).values()
     address = "TEST_DB=postgresql+psycopg://postgres:postgres@127.0.0.1:5432/postgres"
     assert cause.flags == ("--service", "postgres", "--env", address)
+
+
+def many_failing(body):
+    return "".join(a_test(body, name=f"many_{number:02}") for number in range(30))
+
+
+def test_in_a_slow_suite_a_few_tests_of_each_complaint_show_the_cause(causes, monkeypatch):
+    monkeypatch.setattr("engine.proof.withheld_tests.QUICK_SECONDS", 0)
+    monkeypatch.setenv("SHOP_TOKEN", "made-up-and-secret")
+    tests = many_failing("socket.create_connection(('127.0.0.1', 6379))")
+    tests += a_test("os.environ['SHOP_TOKEN']", name="other")
+    found = causes(tests, newly_failing=["test_a.py::T::test_many_29"])
+    assert found["withheld_variable"].tests == ("test_a.py::T::test_other",)
+    assert found["no_service"].flags == ("--service", "redis")
+    assert "test_a.py::T::test_many_29" in found["no_service"].tests
+    assert {len(request.only) for *_, request in list(causes.steps.calls)[1:]} == {SAMPLE + 1}
+
+
+def test_the_rest_is_looked_into_if_the_sample_shows_no_cause(causes, monkeypatch):
+    monkeypatch.setattr("engine.proof.withheld_tests.QUICK_SECONDS", 0)
+    monkeypatch.setenv("SHOP_TOKEN", "made-up-and-secret")
+    tests = many_failing("self.fail()") + a_test("os.getenv('SHOP_TOKEN') or self.fail()", name="other")
+    assert causes(tests)["withheld_variable"].tests == ("test_a.py::T::test_other",)
 
 
 def test_the_network_is_named_for_a_test_that_looks_up_a_name(causes):
