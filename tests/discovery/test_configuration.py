@@ -145,6 +145,11 @@ def test_a_sample_that_ci_copies_gives_variables_but_no_real_key():
             "uv sync --extra test",
         ),
         (PYTEST | {"poetry.lock": ""}, "poetry install"),
+        (PYTEST | {"pyproject.toml": "[tool.poetry]\nname = 'My-Shop'"}, "poetry install --no-root"),
+        (
+            PYTEST | {"pyproject.toml": "[tool.poetry]\nname = 'My-Shop'", "src/my_shop/a.py": ""},
+            "poetry install",
+        ),
         (
             PYTEST | workflow("pip install -U pip '.[test]'", "pytest"),
             ".venv/bin/python -m pip install -e '.[test]' pytest",

@@ -265,11 +265,22 @@ class _Package:
         if self.project.nearest(self.folder, "uv.lock") is not None or self._installs_in_ci("uv", "sync"):
             commands = [self._as_in_ci("uv", "sync"), *([f"uv pip install {tool}"] if tool else [])]
         elif self._has("poetry.lock") or table(self._pyproject, "tool", "poetry"):
-            commands = [self._as_in_ci("poetry", "install")]
+            install = self._as_in_ci("poetry", "install")
+            commands = [install + " --no-root" * ("--no-root" not in install and self._lacks_its_package())]
             commands += [f"poetry run pip install {tool}"] if tool else []
         else:
             commands = list(self._setup_with_pip([tool] if tool else []))
         yield from (in_folder(self.folder, command) for command in commands)
+
+    def _lacks_its_package(self) -> bool:
+        """Poetry 1 installed the dependencies of such an application, and Poetry 2 fails."""
+        poetry = table(self._pyproject, "tool", "poetry")
+        if "name" not in poetry or "packages" in poetry or "package-mode" in poetry:
+            return False
+        module = normalized(str(poetry["name"])).replace("-", "_")
+        own = re.compile(rf"(?i)(src/)?{re.escape(module)}(/.*|\.py)")
+        paths = (path.removeprefix(self.folder).lstrip("/") for path in self.project.files_in(self.folder))
+        return not any(map(own.fullmatch, paths))
 
     def _as_in_ci(self, *words: str) -> str:
         """CI's command, without the options whose value only CI knows."""
