@@ -49,7 +49,9 @@ def sentence(fault: Fault) -> str:
         case "nothing_changed":
             return "Nothing has been changed."
         case "not_compared":
-            return f"{tests} {fail} on the change. The review has not compared {it} with the old code."
+            return (
+                f"{tests} {fail} on the change. The review has not finished comparing {it} with the old code."
+            )
         case "worded":
             return fault.reason
 
