@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from ruamel.yaml import YAML
@@ -19,6 +19,8 @@ Ecosystem = Literal["python", "node", "ruby", "php"]
 """Those whose packages are installed beforehand. Go, Cargo and Maven pick versions anew for each build."""
 
 _PIN = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[.*?\])?\s*==\s*([\w.+!-]+)\s*(?:;.*|--hash.*)?")
+_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[.*?\])?([^;@]*)")
+_LOWER_BOUND = re.compile(r"(?:^|>=?|~=?|\^)\s*(\d+(?:\.\d+)*)")
 _NODE_KEYS = (
     *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
     *("overrides", "resolutions", "pnpm", "catalog", "catalogs", "patchedDependencies", "packageExtensions"),
@@ -30,6 +32,25 @@ class Declared(NamedTuple):
     """The packages that have one exact version. For npm, the name is the path of the package's folder."""
     others: object = None
     """Everything else that decides what is installed."""
+    at_least: Mapping[str, str] = {}
+    """The lower bounds among those others, by the same names as `pins`."""
+
+    def rules_out(self, name: str, version: str) -> bool:
+        if name in self.pins:
+            return _numbers(version) != _numbers(self.pins[name])
+        return name in self.at_least and _numbers(version) < _numbers(self.at_least[name])
+
+
+def _numbers(version: str) -> list[int]:
+    """Those of the release, so that 2, 2.0 and 2.0.0+cpu are one version."""
+    release = re.match(r"v?([\d.]*)", version)
+    assert release
+    return [int(number) for number in re.findall(r"\d+", re.sub(r"(\.0+)+\.?$", "", release[1]))]
+
+
+def _lower_bounds(ranges: Iterable[tuple[str, object]]) -> dict[str, str]:
+    found = ((name, _LOWER_BOUND.search(text)) for name, text in ranges if isinstance(text, str))
+    return {name: bound[1] for name, bound in found if bound}
 
 
 def ecosystem_of(path: str) -> Ecosystem | None:
@@ -58,7 +79,9 @@ def _of_requirements(lines: list[str], *more: object) -> Declared:
         pin = _PIN.fullmatch(line)
         if not pin or pins.setdefault(normalized(pin[1]), pin[2]) != pin[2]:
             others.add("".join(line.split()))
-    return Declared(pins, (others, *more))
+    # A line with a marker may be meant for another system.
+    ranges = filter(None, map(_REQUIREMENT.fullmatch, sorted(others)))
+    return Declared(pins, (others, *more), _lower_bounds((normalized(each[1]), each[2]) for each in ranges))
 
 
 def _pyproject(text: str) -> Declared:
@@ -115,7 +138,10 @@ def _python_lock(text: str) -> Declared:
 def _package_json(text: str) -> Declared:
     document = json.loads(text or "{}")
     # Bun has its catalogs of versions at the top, or under `workspaces`.
-    return Declared(others=_node_settings(document) + _node_settings(table(document, "workspaces")))
+    settings = _node_settings(document) + _node_settings(table(document, "workspaces"))
+    ranges = table(document, "dependencies") | table(document, "devDependencies")
+    at_least = _lower_bounds((f"node_modules/{name}", text) for name, text in ranges.items())
+    return Declared(others=settings, at_least=at_least)
 
 
 def _pnpm_workspace(text: str) -> Declared:

@@ -42,6 +42,11 @@ _SETTINGS: dict[HindranceKind, str] = {
 def cause(hindrance: Hindrance) -> str:
     names = f": {_some(hindrance.names)}" if hindrance.names else ""
     tests = f" This concerns {_some(hindrance.tests)}." if hindrance.tests else ""
+    if hindrance.outdated:
+        tests = (
+            f" The change rules out {_some(hindrance.outdated)}, which may be all that is behind "
+            f"the failure of {_some(hindrance.tests)}."
+        )
     return f"{_CAUSES[hindrance.kind]}{names}.{tests}"
 
 

@@ -39,7 +39,7 @@ def withheld(
     Each of the `newly_failing` is looked into, since it is held against the change unless it has a cause.
     """
     any_red = any(test.outcome == "failed" for test in concerning)
-    found = list(differing_dependencies(tools, on_change, any_red=any_red))
+    found = list(differing_dependencies(tools, on_change, newly_failing, any_red=any_red))
     for inquiry in _Inquiry.of_each_command(tools, concerning, on_change):
         sample = inquiry.sample(keeping=newly_failing)
         found += (sample and list(sample.hindrances())) or inquiry.hindrances()

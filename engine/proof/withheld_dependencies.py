@@ -4,10 +4,10 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from engine.core.code.comparison import Results
+from engine.core.code.comparison import Results, having
 from engine.core.proof.hindrances import Hindrance
 from engine.core.snapshot import BASE
 from engine.environment.dependencies import Declared, Ecosystem, declared, ecosystem_of
@@ -39,14 +39,15 @@ _ASK_PYTHON = (
     "print(json.dumps({d.metadata['Name'] or '': d.version for d in list(m.distributions())[::-1]}))"
 )
 _ASK_NODE = (
-    "const found = {}; for (const folder of process.argv.slice(1)) try { "
-    "found[folder] = JSON.parse(fs.readFileSync(folder + '/package.json')).version } catch {} "
+    "const found = {}; for (const folder of process.argv.slice(1)) "
+    "for (const up of ['../../', '../', '']) try { "  # A workspace's packages may be installed at its root.
+    "found[folder] = JSON.parse(fs.readFileSync(up + folder + '/package.json')).version } catch {} "
     "console.log(JSON.stringify(found))"
 )
 
 
 def differing_dependencies(
-    tools: Context, on_change: Sequence[Results], *, any_red: bool
+    tools: Context, on_change: Sequence[Results], newly_failing: Collection[str], *, any_red: bool
 ) -> Iterator[Hindrance]:
     """With no `setup`, both sides have what the user has installed.
 
@@ -68,7 +69,23 @@ def differing_dependencies(
     deciding = [path for path in differing if _LOCK_FILES.fullmatch(path) or ecosystem_of(path) not in locked]
     if any_red or not all(_is_installed(tools, path, *differing[path]) for path in deciding):
         flags = (word for command in _setup(tools, list(differing)) for word in ("--setup", command))
-        yield Hindrance(kind="dependencies_differ", names=tuple(differing), flags=tuple(flags))
+        found = Hindrance(kind="dependencies_differ", names=tuple(differing), flags=tuple(flags))
+        stopped = (each for each in on_change if not (each.result.passed or having("failed", [each])))
+        failing = (*sorted(newly_failing), *(each.result.command for each in stopped))
+        outdated = [
+            name for path in differing if failing for name in _outdated(tools, path, *differing[path])
+        ]
+        yield found.but(tests=failing, outdated=tuple(dict.fromkeys(outdated))) if outdated else found
+
+
+def _outdated(tools: Context, path: str, before: Declared, after: Declared) -> Iterator[str]:
+    """The packages that the change asks for anew, and that are installed in a version which it rules out."""
+    asked = {*after.pins.items(), *after.at_least.items()} - {*before.pins.items(), *before.at_least.items()}
+    names = sorted({name for name, _ in asked})
+    installed = (_installed_versions(tools, path, names) if names else None) or {}
+    for name in names:
+        if name in installed and after.rules_out(name, installed[name]):
+            yield f"{name.rpartition('node_modules/')[2]} {installed[name]}"
 
 
 def _declared(tools: Context, snapshot: str, path: str) -> Declared:

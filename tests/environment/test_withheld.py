@@ -203,6 +203,24 @@ def test_the_projects_own_version_is_no_dependency(path, text, own, theirs):
     assert declared(path, text.replace(theirs, "9.9")) != declared(path, text)
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "name", "allowed", "ruled_out"),
+    [
+        ("requirements.txt", "Py_Rates==2.0\n", "py-rates", ["2", "2.0.0+cpu"], ["1.9", "2.1", "20"]),
+        ("requirements.txt", "rates[fast] <3, >= 2.10\n", "rates", ["2.10", "2.11"], ["2.9"]),
+        ("requirements.txt", "rates>=2; python_version<'3'\n", "rates", ["1"], []),
+        ("requirements.txt", "rates<2\n", "rates", ["1"], []),
+        ("pyproject.toml", "[project]\ndependencies = ['rates~=2.1']", "rates", ["2.2"], ["2.0.9"]),
+        ("package.json", '{"dependencies": {"@a/b": "^2.1.0"}}', "node_modules/@a/b", ["2.1.0"], ["2.0.5"]),
+        ("package.json", '{"dependencies": {"a": "1.x || ^2.0"}}', "node_modules/a", ["1.0.0"], ["0.9.0"]),
+        ("package.json", '{"dependencies": {"a": "workspace:*"}}', "node_modules/a", ["0.0.0"], []),
+    ],
+)
+def test_the_versions_that_a_manifest_rules_out(path, text, name, allowed, ruled_out):
+    asked = declared(path, text)
+    assert [version for version in allowed + ruled_out if asked.rules_out(name, version)] == ruled_out
+
+
 def test_a_bump_counts_unless_exactly_that_version_is_installed_or_setup_installs_it(causes):
     files, bump = {"requirements.txt": "pytest==1.0\n"}, {"requirements.txt": "pytest==2.0\n"}
     assert causes("", files, bump)["dependencies_differ"].flags == (

@@ -264,6 +264,22 @@ def test_a_test_that_only_our_recording_upsets_is_not_held_against_the_change(re
     assert problems(review({"names.py": FIXED}, {TESTS: suite(GREEN, looks)})) == []
 
 
+@pytest.mark.parametrize(
+    "uses_it",
+    [
+        {TESTS: suite(GREEN, case("new", "__import__('pytest').from_the_future()"))},
+        {"pytest.ini": "[pytest]\naddopts = --from-the-future\n"},
+    ],
+)
+def test_a_failure_counts_only_with_packages_that_the_change_allows(review, uses_it):
+    base = {"requirements.txt": "pytest>=1\n"}
+    run = review(uses_it | {"requirements.txt": "pytest>=999\n"}, base, PYTEST)
+    [cause] = run.proof.hindrances
+    assert (problems(run), cause.outdated) == ([], (f"pytest {pytest.__version__}",))
+    assert len(cause.tests) == 1
+    assert len(problems(review(uses_it | {"requirements.txt": "pytest>=2\n"}, base, PYTEST))) == 1
+
+
 def test_a_package_that_the_change_adds_and_nothing_has_installed_is_not_its_fault(review):
     changes = {"names.py": f"import slugs\n{CODE}", "requirements.txt": "slugs==1.0\n"}
     run = review(changes, {"requirements.txt": "\n"})

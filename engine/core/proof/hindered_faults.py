@@ -30,7 +30,8 @@ def apart_from_hindered(seen: Verification, hindrances: Sequence[Hindrance]) -> 
 
 def _explains(hindrance: Hindrance, fault: Fault) -> bool:
     if hindrance.kind == "dependencies_differ":
-        return bool(_LACKS_A_PACKAGE.search(fault.output))
+        # Code that was written for a newer package may fail in any way with the older one.
+        return bool(hindrance.outdated or _LACKS_A_PACKAGE.search(fault.output))
     if hindrance.kind in ("stale_build", "installed_copy"):
         return fault.kind == "new_test_fails"  # It has not met the code that it was written for.
     fails_now = fault.kind in ("regression", "new_test_fails")

@@ -29,5 +29,7 @@ class Hindrance(Frozen):
     """What it is about: the files, variables, services or commands."""
     tests: tuple[str, ...] = ()
     """The tests that it kept from showing anything."""
+    outdated: tuple[str, ...] = ()
+    """If something fails, the packages that are installed in a version which the change rules out."""
     flags: tuple[str, ...] = ()
     """Arguments that remove the cause when they are added to the command, such as `--env` and `API_KEY`."""
