@@ -214,6 +214,41 @@ def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(
     assert task.verify == (unset + TESTS,)
 
 
+@pytest.mark.parametrize(
+    ("step", "command"),
+    [
+        ("mkdir data", "mkdir -p data"),
+        ("cd web && touch .env", "cd web && touch .env || true"),
+        ("cp -f ci.ini local.ini", "cp ci.ini local.ini || true"),
+        ("cp absent.ini local.ini", None),
+        ("cp ci.ini ~/.config", None),
+        ("mkdir ../beside /opt/tool", None),
+        ("mkdir $RUNNER_TEMP/a", None),
+        ("mkdir -p test-reports", None),
+    ],
+)
+def test_the_files_that_ci_makes_in_its_checkout_come_before_the_tests(step, command):
+    task = found(PYTEST | {"ci.ini": ""} | workflow(step, "pytest"))
+    assert task.verify == (f"({command}) && {TESTS}" if command else TESTS,)
+
+
+def test_settings_are_copied_only_beside_the_servers_that_they_may_name():
+    files = PYTEST | {"ci.ini": ""} | workflow("cp ci.ini local.ini", "pytest", job=POSTGRES)
+    assert found(files).verify == (f"(cp ci.ini local.ini || true) && {TESTS}",)
+    assert found(files, services=[]).verify == (TESTS,)
+
+
+def test_a_key_that_ci_draws_at_random_is_made_up():
+    steps = 'KEY=$(openssl rand -hex 3)\necho "KEY=$KEY" >> $GITHUB_ENV', "pytest"
+    assert found(PYTEST | workflow(*steps)).env == {"KEY": "313131"}
+
+
+@pytest.mark.parametrize("program", ["django-admin", "`which django-admin`", "$(command -v django-admin.py)"])
+def test_django_admin_runs_as_a_module_and_a_rig_that_ci_leaves_alone_is_left_alone(program):
+    files = PYTEST | {"integration_test/manage.py": ""} | workflow(f"{program} test --settings=ci")
+    assert found(files).verify == ("python3 -m django test --settings=ci",)
+
+
 def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choice():
     files = PYTEST | workflow("createdb -h localhost shop", "alembic upgrade head", "pytest", job=POSTGRES)
     migrated = f"(python3 -m alembic upgrade head) && {TESTS}"

@@ -64,7 +64,7 @@ def guess(
         if changed is not None and sandboxed:
             services, variables, not_started = _as_in_ci(task, of_ci)
             env.update(variables)
-        verify = verify_commands(chosen, task, of_ci if services else None)
+        verify = verify_commands(project, chosen, task, of_ci if services else None)
     found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
         found["build"] = build_commands(chosen, task.verify or verify, changed)

@@ -1,4 +1,4 @@
-"""Puts before the tests what their CI job does to its empty database."""
+"""Puts before the tests what their CI job does to its fresh checkout and its empty database."""
 
 import re
 import shlex
@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from engine.core.task import Task
 from engine.environment.discovery.package import Package
+from engine.environment.discovery.plain_files import file_steps
+from engine.environment.discovery.project import Project
 from engine.environment.discovery.shell import Step, expanded, in_folder
 from engine.environment.discovery.surroundings import Surroundings, on_loopback
 from engine.environment.services import usual_variables
@@ -27,7 +29,9 @@ _PORT = re.compile(r"(?: -[pP] ?|--port[= ]|(?:port|PORT)=|localhost:|127\.0\.0\
 _VARIABLE = re.compile(r"(\$\w+|\$\{\w+\})")
 
 
-def verify_commands(packages: Sequence[Package], task: Task, of_ci: Surroundings | None) -> tuple[str, ...]:
+def verify_commands(
+    project: Project, packages: Sequence[Package], task: Task, of_ci: Surroundings | None
+) -> tuple[str, ...]:
     """Migrations run only against a database of the engine's, never one that the user may have.
 
     `task` has what the user gave. `of_ci` is given if CI's servers are started, and only then can CI's other
@@ -37,12 +41,16 @@ def verify_commands(packages: Sequence[Package], task: Task, of_ci: Surroundings
     if of_ci and (task.access.network or _says_where_the_data_is(task, of_ci)):
         of_ci = None
     steps_before = {
-        command: _steps(package, of_ci) if migrating else []
+        command: [
+            *file_steps(project, package, has_its_servers=bool(of_ci)),
+            *(_steps(package, of_ci) if migrating else ()),
+        ]
         for package in packages
         for command in package.verify
     }
     # The commands share their data when they run together, and each must also work alone.
     own = {command for package in packages for _, command in package.migrate}
+    own |= {step for package in packages for step in file_steps(project, package, has_its_servers=True)}
     uses = Counter(step for steps in steps_before.values() for step in steps if step not in own)
     once = {step: _once(step, number) for number, step in enumerate(uses, 1) if uses[step] > 1}
     unset = f"unset {' '.join(of_ci.unset)} && " if of_ci and of_ci.unset else ""

@@ -49,7 +49,9 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
     tests = project.named(*_TEST_FILES)
 
     def counts(folder: str) -> bool:
-        return is_product(folder) or any(step.folder == folder for _, step in in_ci)
+        # Such as integration_test. If CI runs other Python tests and not these, they are run by hand.
+        is_a_rig = bool(in_ci and re.search(r"[-_]tests?(/|$)", folder))
+        return (is_product(folder) and not is_a_rig) or any(step.folder == folder for _, step in in_ci)
 
     folders = list(filter(counts, project.folders_with(*_MANIFESTS)))
     for folder in filter(counts, project.folders_with(*_WEAK_MANIFESTS)):

@@ -19,6 +19,7 @@ UNKNOWN = "$UNKNOWN"
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{(\w+)(?::?([-?])([^}]*))?\}|\$(\w+)")
+_LOOKED_UP = re.compile(r"(?:`|\$\()(?:which|command -v) ([\w.-]+)[`)]")
 _PYTHON = re.compile(r"python[\d.]*")
 # Programs that only start another one. Each has the options that take a value.
 _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
@@ -138,7 +139,7 @@ def _redirected(node: SgNode, steps: list[Step]) -> list[Step]:
 
 def _command(node: SgNode, shell: _Shell) -> Iterator[Step]:
     try:
-        words = shlex.split(node.text().replace("\\\n", " "))
+        words = shlex.split(_LOOKED_UP.sub(r"\1", node.text()).replace("\\\n", " "))
     except ValueError:
         return
     if node.kind() == "declaration_command":
@@ -159,6 +160,8 @@ def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
             words = words[1:]
             continue
         program = _PYTHON.sub("python", posixpath.basename(words[0]))
+        if program in ("django-admin", "django-admin.py"):
+            words = ["django", *words[1:]]
         wrapper = next((each for each in _WRAPPERS if each == (program, *words[1 : len(each)])), None)
         if not wrapper:
             return Step(folder, tuple(words), tuple(variables))

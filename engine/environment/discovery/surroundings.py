@@ -1,5 +1,6 @@
 """The servers and the variables with which a project's CI surrounds its tests."""
 
+import base64
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _ONLY_FOR_CI = re.compile(
 _LOCAL_URL = re.compile(
     r"(postgres|redis|mysql|mariadb)[\w+]*://(?:.*@)?(?:localhost|127\.0\.0\.1)(?::(\d+))?"
 )
+_RANDOM = re.compile(r"""(\w+)=["']?\$\(openssl rand -(hex|base64) (\d{1,3})\)""")
 _ASSIGNMENT = re.compile(r"""(?m)^(?:export +)?([A-Za-z_]\w*)=(?:"(.*)"|'(.*)'|([^#\n]*))""")
 
 
@@ -60,9 +62,19 @@ def surroundings(project: Project, packages: Sequence[Package]) -> Surroundings:
         assigned.update(name for name, _ in _assignments(project, job, step, step.variables))
         # Where the guessed command has the step's own variables, the other commands must not get them.
         own = () if step.assignments() and step.assignments() in commands else step.variables
-        env = dict(_variables(_assignments(project, job, step, own), job, servers, notes)) | env
+        made_up = dict(_in_place_of_random_values(project.text(job.source)))
+        pairs = _assignments(project, job, step, own)
+        given = ((name, made_up.get(name, value) if "$" in value else value) for name, value in pairs)
+        env = dict(_variables(given, job, servers, notes)) | env
     unset = tuple(_urls_that_ci_lacks(services, env, assigned))
     return Surroundings([job for job, _ in runs], servers, services, env, unset, notes)
+
+
+def _in_place_of_random_values(workflow: str) -> Iterator[tuple[str, str]]:
+    """Where CI draws a key anew for each run, any key of that shape serves."""
+    for name, encoding, size in _RANDOM.findall(workflow):
+        key = b"1" * int(size)
+        yield name, key.hex() if encoding == "hex" else base64.b64encode(key).decode()
 
 
 def _urls_that_ci_lacks(
