@@ -155,7 +155,12 @@ class Redis:
 
 
 class MySql:
-    wanted = Wanted(names=("mysqld",), folders=("/usr/sbin", "/usr/libexec"), package="mysql-server")
+    wanted = Wanted(
+        names=("mysqld",),
+        folders=("/usr/sbin", "/usr/libexec"),
+        package="mysql-server",
+        needs=("mysql-client",),
+    )
     ready_words = "ready for connections. Version:"
     stop_signal = "TERM"
     _own_options: tuple[str, ...] = (
@@ -204,6 +209,15 @@ class MySql:
         )
         unlock = shlex.join(["rm", "-f", str(place.data / "mysql.sock.lock")])
         return f"{unlock}; exec {shlex.join([str(program.path), *options])}"
+
+    def first_login(self, program: Program) -> str:
+        """Until an account has logged in once, MySQL refuses any client that uses neither TLS nor RSA.
+
+        In CI, the container's health check does that.
+        """
+        client = ("mysqladmin", "--no-defaults", "-h", HOST, "-P", str(self._port), "-u", self._user, "ping")
+        path, password = shlex.quote(str(program.path.parent)), shlex.quote(self._password)
+        return f'PATH={path}:"$PATH" MYSQL_PWD={password} {shlex.join(client)}'
 
     def lacked(self, log: str) -> Lacked | None:
         refused = re.search(rf"Access denied for user '({_NAME})'", log)

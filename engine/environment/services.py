@@ -82,8 +82,11 @@ def prepare(
     for name, text in server.files(place).items():
         (data / name).write_text(text, encoding="utf-8")
     ready = shlex.join(["probe_engine_logged", f"{seen_at}.log", server.ready_words])
-    # MySQL's clients take `localhost` to mean a socket, which by default is that of the user's own server.
-    variables = (("MYSQL_UNIX_PORT", str(seen_at / "mysql.sock")),) if isinstance(server, MySql) else ()
+    variables: tuple[tuple[str, str], ...] = ()
+    if isinstance(server, MySql):
+        ready += f" && {{ {server.first_login(program)} || true; }}"
+        # Its clients take `localhost` to mean a socket, which by default is that of the user's own server.
+        variables = (("MYSQL_UNIX_PORT", str(seen_at / "mysql.sock")),)
     return Prepared(server.start(program, place), ready, server.stop_signal, program, variables)
 
 

@@ -61,6 +61,13 @@ def test_mysql_has_the_account_and_the_database(bench):
         assert output.startswith("\n") and "shop" in output.split()  # 10 is the protocol's version.
 
 
+@pytest.mark.runners
+def test_mysql_has_its_client_and_takes_a_login_without_tls(bench):
+    service = {"name": "mysql", "user": "app", "password": "it's"}
+    query = "mysql --no-defaults --ssl-mode=DISABLED -u app -Ne 'select 6 * 7'"
+    assert [output.strip() for output in outputs(bench.open({"a": ""}, services=[service]), query)] == ["42"]
+
+
 @pytest.mark.parametrize("how", [{"network": True}, None])
 def test_the_users_own_server_is_never_touched(bench, how):
     bench.sandbox = "bubblewrap" if how else "none"
