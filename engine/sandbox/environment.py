@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Iterable, Mapping
 
 from engine.core.task import Access
+from engine.sandbox.process import interpreter
 
 TOOLCHAIN_HOMES = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "CARGO_HOME", "RUSTUP_HOME"),
@@ -58,7 +59,9 @@ class OwnPrograms:
 
 def environment(access: Access, image: Mapping[str, str] | None = None) -> dict[str, str]:
     """An image's variables take the place of those that say where this machine has its programs."""
-    system = {"PATH": os.defpath} if image is None else {"PATH": _USUAL_PATH, **image}
+    system = {"PATH": os.defpath, "SHELL": interpreter()}
+    if image is not None:
+        system = {"PATH": _USUAL_PATH, "SHELL": "/bin/sh", **image}
     names = (*_ANYWHERE, *(_OF_THIS_MACHINE if image is None else ()), *(_ONLINE if access.network else ()))
     allowed = {name: value for name, value in _present(names).items() if not _PASSWORD_IN_URL.search(value)}
     return {"LANG": "C.UTF-8"} | system | allowed | _UNATTENDED | _present(access.env)

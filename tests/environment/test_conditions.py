@@ -23,6 +23,10 @@ def test_every_step_gets_the_tasks_variables_as_they_were_typed(anywhere):
     assert run(workspace, f"cat setup.out build.out; {save} /dev/stdout").output == f"true:{value}," * 3
 
 
+def test_a_program_can_start_the_shell_that_its_environment_names(anywhere):
+    assert run(anywhere.open({"a": ""}), '"$(printenv SHELL)" -c "echo here"').output == "here\n"
+
+
 def test_a_pythonpath_of_the_task_keeps_the_results_test_by_test(anywhere):
     workspace = anywhere.open({"lib/shop.py": "", "test_a.py": TEST}, env={"PYTHONPATH": "lib"})
     [(result, report)] = workspace.test(BASE, [f"{sys.executable} -m unittest"], seconds=30)
