@@ -72,6 +72,7 @@ class _Matrix:
         for extra in included if axes else [table(_chosen(included))]:
             if all(self._values[key] == value for key, value in extra.items() if key in axes):
                 self._values |= extra
+        self._entries = [axes, *included]
         named = _DATABASE.findall(" ".join(strings([*axes.values()] if axes else included)))
         self.databases = tuple(dict.fromkeys(map(str.lower, named)))
 
@@ -89,6 +90,12 @@ class _Matrix:
             return found if isinstance(found, str) and "${{" not in found else UNKNOWN
 
         return _EXPRESSION.sub(value, text)
+
+    def commands(self, script: str) -> str:
+        """A script that is only `${{ matrix.command }}` stands for the commands of all combinations."""
+        if not (found := re.fullmatch(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}", script.strip())):
+            return script
+        return "\n".join(f"({each}\n)" for each in strings([entry.get(found[1]) for entry in self._entries]))
 
     def variables(self, value: object) -> dict[str, str]:
         return {name: self.fill(text) for name, text in variables(value).items()}
@@ -140,7 +147,7 @@ def _github(project: Project, path: str) -> Iterator[Job]:
                 continue
             # A matrix may split the tests or list the packages, so its first value does not stand for all.
             folder = _EXPRESSION.sub("*", str((defaults | written).get("working-directory", "")))
-            script = _EXPRESSION.sub(UNKNOWN, str(written.get("run", "")))
+            script = _EXPRESSION.sub(UNKNOWN, matrix.commands(str(written.get("run", ""))))
             for step in steps_of(script, resolve("", folder), project):
                 steps.append(step)
                 step_env[step] = matrix.variables(written.get("env"))

@@ -38,7 +38,11 @@ _RUNNER = re.compile(
     r"((npx|bunx|yarn|pnpm( exec)?) |\S*/)(?P<name>jest|vitest|mocha|ava|tap)\b|node .*--test\b"
 )
 _NO_PLAIN_RUN = re.compile(r" (-u\b|--(update|changed|onlyChanged|shard|watch|version|help|clearCache|list))")
-_MIGRATION_SCRIPT = re.compile(r"(.*:)?(migrat(e|ions?)|db:(push|setup))(:(up|run|deploy|latest|test))?")
+_MIGRATION_SCRIPT = re.compile(
+    r"(.*:)?(migrat(e|ions?)|db:(push|setup)|setup[:-]?db)(:(up|run|deploy|latest|test))?"
+)
+_CALLS_A_RUNNER = re.compile(r"(?<![\w.-])(jest|vitest|mocha|ava|tap)(?![\w./-])|\bnode .*--test\b")
+_TESTS_IN_PASSING = re.compile(r"publish|release|deploy|pack|prepare|version|build|bench|watch|update|lint")
 _DELEGATES = re.compile(
     r"--workspaces?\b|\bnpm\b.* -ws?\b|\b(pnpm|bun)\b.* (-r|--recursive|--filter|-F|-C)\b|--prefix|--cwd"
     r"|\byarn workspaces?\b|\b(turbo|lerna|nx)\b|(^|&& |\()cd "
@@ -211,7 +215,11 @@ class _Package:
 
     def _runs_tests(self, step: Step) -> bool:
         if script := self._script_run_by(step):
-            return bool(_TEST_SCRIPT.fullmatch(script))
+            if _TEST_SCRIPT.fullmatch(script):
+                return not _MIGRATION_SCRIPT.fullmatch(script)
+            return bool(
+                _CALLS_A_RUNNER.search(self._text_of([script])) and not _TESTS_IN_PASSING.search(script)
+            )
         return step.runs_in(self.folder) and bool(_RUNNER.match(" ".join(step.words)))
 
     @cached_property

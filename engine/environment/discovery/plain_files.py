@@ -10,7 +10,7 @@ from engine.environment.discovery.servers import servers_of_job
 from engine.environment.discovery.shell import Step, in_folder
 
 _IN_THE_PROJECT = re.compile(r"(?!.*\.\.)[\w.][\w./-]*")
-_FOR_CI_ITSELF = re.compile(r"(?i)cover|report|result|artifact|cache|junit")
+_FOR_CI_ITSELF = re.compile(r"(?i)cover|report|result|artifact|cache|junit|^(dist|build|bin)$")
 
 
 def file_steps(project: Project, package: Package, *, has_its_servers: bool) -> list[str]:
@@ -23,7 +23,8 @@ def file_steps(project: Project, package: Package, *, has_its_servers: bool) -> 
     for job, tests in package.tested_by[:1]:
         may_copy = has_its_servers or not any(servers_of_job(project, job, tests))
         for step in job.before(tests):
-            if not (step.may_fail or "*" in step.folder) and (may_copy or step.program != "cp"):
+            is_inside = _IN_THE_PROJECT.fullmatch(step.folder or ".")
+            if is_inside and not step.may_fail and (may_copy or step.program != "cp"):
                 commands += (in_folder(step.folder, command) for command in _as_here(project, step))
     return list(dict.fromkeys(commands))
 

@@ -31,7 +31,8 @@ _PROGRAMS = r"python[\d.]*|pytest|tox|nox|coverage|uv|poetry|manage\.py"
 PYTHON = language(_FILES, _PROGRAMS)
 _WITH_EXTENSIONS = language(rf"{_FILES}|{COMPILED_SOURCE}|Cargo\.(toml|lock)", _PROGRAMS)
 
-_MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile")
+_REAL_MANIFESTS = ("pyproject.toml", "setup.py", "pytest.ini", "Pipfile")
+_MANIFESTS = (*_REAL_MANIFESTS, "manage.py")
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
@@ -53,7 +54,10 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
         is_a_rig = bool(in_ci and re.search(r"[-_]tests?(/|$)", folder))
         return (is_product(folder) and not is_a_rig) or any(step.folder == folder for _, step in in_ci)
 
-    folders = list(filter(counts, project.folders_with(*_MANIFESTS)))
+    # A manage.py among a package's modules is one of its programs.
+    modules = set(project.folders_with("__init__.py")) - {"", *project.folders_with(*_REAL_MANIFESTS)}
+    modules -= {step.folder for _, step in in_ci}
+    folders = [each for each in project.folders_with(*_MANIFESTS) if counts(each) and each not in modules]
     for folder in filter(counts, project.folders_with(*_WEAK_MANIFESTS)):
         if not any(is_within(folder, other) for other in folders):
             folders.append(folder)

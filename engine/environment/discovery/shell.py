@@ -13,6 +13,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from engine.environment.discovery.makefiles import Makefile
 from engine.environment.discovery.project import Project, resolve
+from engine.environment.discovery.tox_files import tox_script
 
 UNKNOWN = "$UNKNOWN"
 """Stands in a script for a value that only the CI service knows."""
@@ -35,6 +36,7 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("exec",): (),
     ("time",): (),
 }
+_USUAL_NAMES = {"django-admin": "django", "django-admin.py": "django", "manage": "manage.py"}
 _CONDITIONAL = ("if_statement", "while_statement", "case_statement")
 _DEEPEST_SCRIPT = 4
 
@@ -78,11 +80,11 @@ class Step:
 
 
 def steps_of(script: str, folder: str, project: Project, depth: int = 0) -> list[Step]:
-    """A script of the project's own is replaced by its steps. A call of `make` comes after its recipes."""
+    """A script of the project's own is replaced by its steps. `make` and `tox` come after what they run."""
     steps: list[Step] = []
     for step in _walk(SgRoot(script, "bash").root(), _Shell(folder)):
         own_script = _own_script(step, project)
-        called = own_script or _own_recipes(step, project)
+        called = own_script or _own_recipes(step, project) or _own_tox_commands(step, project)
         for inner in steps_of(*called, project, depth + 1) if called and depth < _DEEPEST_SCRIPT else ():
             variables, exported = (*step.variables, *inner.variables), (*step.exported, *inner.exported)
             steps.append(replace(inner, variables=variables, exported=exported))
@@ -160,8 +162,7 @@ def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
             words = words[1:]
             continue
         program = _PYTHON.sub("python", posixpath.basename(words[0]))
-        if program in ("django-admin", "django-admin.py"):
-            words = ["django", *words[1:]]
+        words = [_USUAL_NAMES.get(program, words[0]), *words[1:]]
         wrapper = next((each for each in _WRAPPERS if each == (program, *words[1 : len(each)])), None)
         if not wrapper:
             return Step(folder, tuple(words), tuple(variables))
@@ -203,3 +204,11 @@ def _own_recipes(step: Step, project: Project) -> _Called | None:
             targets.append(word)
     text = next(filter(None, (project.text(resolve(folder, name)) for name in names)), "")
     return _Called(Makefile(text, given, UNKNOWN).script(targets), folder)
+
+
+def _own_tox_commands(step: Step, project: Project) -> _Called | None:
+    if step.program != "tox":
+        return None
+    return _Called(
+        tox_script(project.text(resolve(step.folder, "tox.ini")), step.words, UNKNOWN), step.folder
+    )
