@@ -30,6 +30,8 @@ class Guesses(Frozen):
     """A test that calls one of them in vain would have had an answer where the project runs it."""
     variables_not_set: dict[str, str] = Field(default_factory=dict)
     """Those that CI sets beside its servers, and that the tests have not been given."""
+    steps_not_taken: tuple[str, ...] = ()
+    """What else CI runs before the tests, apart from installing and linting."""
     several_databases: tuple[str, ...] = ()
     """Those on which CI runs the tests, if there is more than one."""
     left_out: tuple[str, ...] = ()

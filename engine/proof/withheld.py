@@ -19,6 +19,7 @@ from engine.environment.stand_ins import StandIn
 from engine.proof.context import Context
 from engine.proof.withheld_dependencies import differing_dependencies
 from engine.proof.withheld_servers import ServerInquiry, with_the_rest_of_ci
+from engine.proof.withheld_steps import missing_steps
 from engine.proof.withheld_tests import PURPOSE, SilentTests, one_of_each_kind
 
 MOST_STAND_INS = 12
@@ -40,9 +41,11 @@ def withheld(
     """
     any_red = any(test.outcome == "failed" for test in concerning)
     found = list(differing_dependencies(tools, on_change, newly_failing, any_red=any_red))
-    for inquiry in _Inquiry.of_each_command(tools, concerning, on_change):
+    inquiries = list(_Inquiry.of_each_command(tools, concerning, on_change))
+    for inquiry in inquiries:
         sample = inquiry.sample(keeping=newly_failing)
         found += (sample and list(sample.hindrances())) or inquiry.hindrances()
+    found = found or list(missing_steps(inquiries))
     return [with_the_rest_of_ci(tools.run, each) for each in one_of_each_kind(found)]
 
 

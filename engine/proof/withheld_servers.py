@@ -122,9 +122,13 @@ class ServerInquiry(SilentTests):
 
 
 def with_the_rest_of_ci(run: Run, hindrance: Hindrance) -> Hindrance:
-    """With `--service`, nothing is taken from CI any more, so the remedy must name all that was."""
+    """With `--service` or `--verify`, nothing is taken from CI, so the remedy must name all that was."""
     task, guesses = run.task, run.guesses
-    if "--service" not in hindrance.flags or task.access.network or run.options.sandbox == "none":
+    if (
+        {"--service", "--verify"}.isdisjoint(hindrance.flags)
+        or task.access.network
+        or run.options.sandbox == "none"
+    ):
         return hindrance
     guessed = task.services if "services" in guesses.keys else ()
     others = (each.full_form for each in guessed if each.name not in hindrance.names)

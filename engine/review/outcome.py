@@ -33,6 +33,7 @@ REMEDYING_KEYS: dict[HindranceKind, str] = {
     "no_network": "access.network",
     "no_service": "services",
     "empty_database": "verify",
+    "missing_step": "verify",
     "guessed_service": "services",
     "guessed_variable": "env",
     "unbuilt_source": "setup",

@@ -6,6 +6,7 @@ import pytest
 
 from engine.core.task import Task
 from engine.environment.discovery.configuration import configuration
+from engine.environment.discovery.guess import guess
 from engine.environment.discovery.shell import steps_of
 from tests.discovery.projects import PYTEST, package, project, workflow
 
@@ -223,6 +224,7 @@ def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(
         ("cp absent.ini local.ini", None),
         ("cp ci.ini ~/.config", None),
         ("mkdir ../beside /opt/tool", None),
+        ("cd .. && mkdir beside", None),
         ("mkdir $RUNNER_TEMP/a", None),
         ("mkdir -p test-reports", None),
     ],
@@ -247,6 +249,60 @@ def test_a_key_that_ci_draws_at_random_is_made_up():
 def test_django_admin_runs_as_a_module_and_a_rig_that_ci_leaves_alone_is_left_alone(program):
     files = PYTEST | {"integration_test/manage.py": ""} | workflow(f"{program} test --settings=ci")
     assert found(files).verify == ("python3 -m django test --settings=ci",)
+
+
+TOX = """\
+[testenv]
+setenv =
+    SETTINGS = {toxinidir}/ci.py
+    pypy: SLOW = 1
+commands =
+    old: pip install six
+    {envpython} -m django test \\
+        {posargs:shop}
+[testenv:lint]
+commands = flake8
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "tox", "command", "env"),
+    [
+        ("tox -e py", TOX, "python3 -m django test shop", {"SETTINGS": "./ci.py"}),
+        ("python -m tox -- cart", TOX, "python3 -m django test cart", {"SETTINGS": "./ci.py"}),
+        ("tox -e lint", TOX, TESTS, {}),
+        ("tox", TOX.replace("setenv", "changedir = tests\nsetenv"), TESTS, {}),
+        ("tox", "not a tox.ini", TESTS, {}),
+    ],
+)
+def test_a_call_of_tox_is_followed_into_its_file(step, tox, command, env):
+    task = found(PYTEST | {"tox.ini": tox} | workflow(step))
+    assert (task.verify, task.env) == ((command,), env)
+
+
+def test_a_matrix_of_whole_commands_gives_them_all():
+    job = "strategy: {matrix: {include: [{command: npm run cover}, {command: npm run test:slow}]}}"
+    scripts = {"cover": "npm test -- --coverage", "test": "vitest", "test:slow": "vitest slow"}
+    files = {"package.json": json.dumps({"scripts": scripts})} | workflow("${{ matrix.command }}", job=job)
+    assert found(files).verify == ("npm run cover", "npm run test:slow")
+
+
+def test_a_script_is_a_test_by_what_it_runs():
+    scripts = {"ci": "eslint . && ava", "release": "ava && np", "test:setupdb": "./db.sh", "test": "ava"}
+    steps = "npm run test:setupdb", "npm run ci", "npm run release"
+    files = {"package.json": json.dumps({"scripts": scripts})} | workflow(*steps, job=POSTGRES)
+    assert found(files).verify == ("(npm run test:setupdb) && npm run ci",)
+
+
+def test_a_manage_py_among_the_modules_marks_no_package():
+    assert found(PYTEST | {"shop/__init__.py": "", "shop/manage.py": ""}).verify == (TESTS,)
+
+
+def test_the_steps_that_are_not_taken_are_those_that_may_prepare_something():
+    steps = ["pip install .", "yarn", "npm ci", "ruff check", "echo hello", "echo A=1 >> $GITHUB_ENV"]
+    steps += ["sudo rm a", "tool ${{ secrets.A }}", "mkdir data", "sed -i s/a/b/ conf", "shop compile"]
+    _, guesses = guess(Task(goal=""), project(PYTEST | workflow(*steps, "pytest", "shop deploy")), ["a.py"])
+    assert guesses.steps_not_taken == ("sed -i s/a/b/ conf", "shop compile")
 
 
 def test_a_step_that_may_name_an_address_is_kept_from_servers_of_the_users_choice():

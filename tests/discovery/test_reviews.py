@@ -152,6 +152,21 @@ def test_a_test_that_one_of_two_commands_skips_is_no_cause(tmp_path):
     assert len(result["verify"]) == 2
 
 
+@pytest.mark.parametrize("tests", [TESTS.replace("== 1", "== int(open('expected').read())"), None])
+@pytest.mark.parametrize(("change", "code"), [(BREAK, 1), ({"shop.py": PRICE.format("2 - 1")}, 0)])
+def test_a_step_of_ci_that_the_tests_need_is_named(tmp_path, tests, change, code):
+    steps = "pip install .", "python greet.py", "echo $ONE > expected", "python -m unittest"
+    files = workflow(*steps, job="env: {ONE: '1'}") | skipping_unless("os.path.exists('expected')")
+    files |= {"greet.py": ""} | (
+        {"test_shop.py": f"{tests}\n    def test_green(self): pass\n"} if tests else {}
+    )
+    project = with_empty_virtualenv(tmp_path, files)
+    [cause] = review(project, change, code=3)[0]["causes"]
+    assert (cause["kind"], cause["tests"]) == ("missing_step", ["test_shop.py::Price::test_price"])
+    assert cause["names"] == ["echo $ONE > expected"]
+    review(project, None, *cause["flags"], code=code)
+
+
 def test_a_variable_of_ci_that_switches_a_test_off_hides_no_break(tmp_path):
     ci = workflow("python -m unittest", job="env: {QUICK: '1'}")
     project = with_empty_virtualenv(tmp_path, ci | skipping_unless("not os.getenv('QUICK')"))

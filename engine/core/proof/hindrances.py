@@ -16,6 +16,7 @@ HindranceKind = Literal[
     "no_network",
     "no_service",
     "empty_database",
+    "missing_step",
     "guessed_service",
     "guessed_variable",
     "unbuilt_source",

@@ -10,6 +10,7 @@ from engine.core.events import Submitted
 from engine.core.guesses import Guesses
 from engine.core.service import Service
 from engine.core.task import Task
+from engine.environment.discovery.other_steps import other_steps
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.preparation import verify_commands
 from engine.environment.discovery.project import Project, relative
@@ -77,7 +78,8 @@ def guess(
     lacking = [package for package in chosen if not task.setup and (outdated or not package.installed)]
     beside_servers = of_ci.env if of_ci.jobs and of_ci.servers and not wants_no_servers else {}
     in_a_browser = [command for package in chosen if verify for command in package.browser_tests]
-    return task.but(**found), Guesses(
+    task = task.but(**found)
+    return task, Guesses(
         keys=tuple(found),
         variables=tuple(env),
         replaces_a_copy=bool(folders) and "PYTHONPATH" in env,
@@ -87,6 +89,7 @@ def guess(
         variables_not_set={
             name: value for name, value in beside_servers.items() if name not in task.env | env
         },
+        steps_not_taken=unique(other_steps(chosen, (*task.setup, *task.build, *task.verify))),
         several_databases=of_ci.several_databases,
         left_out=unique([*(command for package in left_out for command in package.verify), *in_a_browser]),
     )
