@@ -19,7 +19,7 @@ def file_steps(project: Project, package: Package, *, has_its_servers: bool) -> 
     Copied settings may hold the address of a job's server, where the user may have one of their own. They are
     therefore taken only if the engine starts that server.
     """
-    commands = []
+    commands: list[str] = []
     for job, tests in package.tested_by[:1]:
         may_copy = has_its_servers or not any(servers_of_job(project, job, tests))
         for step in job.before(tests):
