@@ -26,6 +26,7 @@ MOST_STAND_INS = 12
 SOURCE_BYTES = 500_000
 
 _ABSOLUTE_PATH = re.compile(r"(?<![\w./:~-])(?:/[\w.@+-]*[\w@+-]){2,}")
+_OF_A_PACKAGE = re.compile(r"(^|/)(node_modules|site-packages)/")
 _NOT_RUN = re.compile(r"\.(md|rst|txt|lock|svg|html|css)$|(^|/)\.[^/]+/")
 
 
@@ -66,6 +67,7 @@ class _Inquiry(SilentTests):
         files = [
             stand_ins.for_file(path, start, own_network=own_network)
             for path, start in workspace.withheld_files().items()
+            if path in self.complaints or not _OF_A_PACKAGE.search(path)
         ]
         variables = workspace.withheld_variables()
         named = stand_ins.for_variables(variables, self._sources(), self.complaints, own_network=own_network)
@@ -93,7 +95,9 @@ class _Inquiry(SilentTests):
             rest = [other for other in given if other != each]
             if rest and self.states(self._with(rest)) == self.states(together):
                 given = rest
-        return given
+        # A test that fails at times may have passed by chance.
+        again = self.run(self.command(":", *(each.script for each in given)))
+        return given if set(self.affected(again)) & set(self.affected(together)) else []
 
     def _tells_something(self, stand_in: StandIn) -> bool:
         """A red test's failure cannot be excused if the project cannot even load without the real file."""
