@@ -34,9 +34,11 @@ class Declared(NamedTuple):
     """Everything else that decides what is installed."""
     at_least: Mapping[str, str] = {}
     """The lower bounds among those others, by the same names as `pins`."""
+    by_system: frozenset[str] = frozenset()
+    """The names whose pin depends on the system or the version of Python."""
 
     def rules_out(self, name: str, version: str) -> bool:
-        if name in self.pins:
+        if name in self.pins and name not in self.by_system:
             return _numbers(version) != _numbers(self.pins[name])
         return name in self.at_least and _numbers(version) < _numbers(self.at_least[name])
 
@@ -81,7 +83,9 @@ def _of_requirements(lines: list[str], *more: object) -> Declared:
             others.add("".join(line.split()))
     # A line with a marker may be meant for another system.
     ranges = filter(None, map(_REQUIREMENT.fullmatch, sorted(others)))
-    return Declared(pins, (others, *more), _lower_bounds((normalized(each[1]), each[2]) for each in ranges))
+    at_least = _lower_bounds((normalized(each[1]), each[2]) for each in ranges)
+    marked = filter(None, (_PIN.fullmatch(line) for line in lines if ";" in line))
+    return Declared(pins, (others, *more), at_least, frozenset(normalized(each[1]) for each in marked))
 
 
 def _pyproject(text: str) -> Declared:
@@ -94,7 +98,7 @@ def _pyproject(text: str) -> Declared:
         *table(document, "dependency-groups").values(),
     )
     lists = (project.get("dependencies", ()), uv.get("dev-dependencies", ()), *groups)
-    return _of_requirements(
+    found = _of_requirements(
         [str(line) for lines in lists for line in lines],
         [poetry.get(key) for key in ("dependencies", "dev-dependencies", "group")],
         [uv.get(key) for key in ("sources", "override-dependencies", "constraint-dependencies")],
@@ -102,6 +106,8 @@ def _pyproject(text: str) -> Declared:
         [project.get(key) for key in ("scripts", "gui-scripts", "entry-points")],
         [poetry.get(key) for key in ("scripts", "plugins")],
     )
+    of_poetry = ((normalized(name), text) for name, text in table(poetry, "dependencies").items())
+    return found._replace(at_least={**found.at_least, **_lower_bounds(of_poetry)})
 
 
 def _setup_cfg(text: str) -> Declared:
@@ -132,7 +138,7 @@ def _python_lock(text: str) -> Declared:
         name, version = normalized(package["name"]), str(package.get("version"))
         if pins.setdefault(name, version) != version or "git" in source or source.get("type") == "git":
             others.append((name, version, source))
-    return Declared(pins, others)
+    return Declared(pins, others, by_system=frozenset(name for name, *_ in others))
 
 
 def _package_json(text: str) -> Declared:

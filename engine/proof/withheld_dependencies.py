@@ -141,7 +141,8 @@ def _with_the_tests_python(tools: Context, arguments: str) -> str:
         if found := _PYTHON.search(command) or re.search(r"(?<![\w./-])(?:[\w./-]*/)?pytest\b", command):
             python = re.sub("pytest$", "python3", found[0])
             manager = re.search(r"\b(uv|poetry|pdm|pipenv) run ", command[: found.start()])
-            folder = re.match(r"\(?(cd \S+ && )", command)
+            # A step in brackets before it has no lasting effect on the folder.
+            folder = re.search(r"\b(cd \S+ && )", re.sub(r"\(.*\)( &&|;) ", "", command[: found.start()]))
             return f"{folder[1] if folder else ''}{manager[0] if manager else ''}{python} {arguments}"
     return f"python3 {arguments}"
 

@@ -31,15 +31,11 @@ def missing_steps(inquiries: Sequence[SilentTests]) -> Iterator[Hindrance]:
 
 def _need(silent: SilentTests) -> _Need | None:
     run = silent.tools.run
-    steps = run.guesses.steps_not_taken
     # On this machine's own network, a step from CI could reach a database of the user's.
-    if not (steps and silent.own_network):
+    if not (run.guesses.steps_not_taken and silent.own_network):
         return None
-    if need := _need_on(run.snapshot, silent):
-        return need
-    # If the change breaks them, only the base can show that they need a step.
-    has_failed = not silent.run(_after(steps, silent.command())).result.passed
-    return _need_on(BASE, silent) if has_failed else None
+    # If the change breaks the tests or the step, only the base can show the need.
+    return _need_on(run.snapshot, silent) or _need_on(BASE, silent)
 
 
 def _need_on(side: SnapshotId, silent: SilentTests) -> _Need | None:

@@ -213,6 +213,8 @@ def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(
     job = "services: {db: {image: postgres}}"
     task = found(PYTEST | workflow(f"export {variables}\npytest", job=job))
     assert task.verify == (unset + TESTS,)
+    task = found(PYTEST | workflow("alembic upgrade head", f"export {variables}\npytest", job=job))
+    assert task.verify == (f"(python3 -m alembic upgrade head) && {unset}{TESTS}",)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +222,9 @@ def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(
     [
         ("mkdir data", "mkdir -p data"),
         ("cd web && touch .env", "cd web && touch .env || true"),
-        ("cp -f ci.ini local.ini", "cp ci.ini local.ini || true"),
+        ("cd cloned && mkdir out", None),
+        ("mkdir -m 700 keys", None),
+        ("cp -r web copy", "cp -r web copy || true"),
         ("cp absent.ini local.ini", None),
         ("cp ci.ini ~/.config", None),
         ("mkdir ../beside /opt/tool", None),
@@ -230,13 +234,17 @@ def test_the_usual_url_is_not_set_where_ci_gives_the_address_under_another_name(
     ],
 )
 def test_the_files_that_ci_makes_in_its_checkout_come_before_the_tests(step, command):
-    task = found(PYTEST | {"ci.ini": ""} | workflow(step, "pytest"))
+    task = found(PYTEST | {"ci.ini": "", "web/a": ""} | workflow(step, "pytest"))
     assert task.verify == (f"({command}) && {TESTS}" if command else TESTS,)
 
 
 def test_settings_are_copied_only_beside_the_servers_that_they_may_name():
     files = PYTEST | {"ci.ini": ""} | workflow("cp ci.ini local.ini", "pytest", job=POSTGRES)
     assert found(files).verify == (f"(cp ci.ini local.ini || true) && {TESTS}",)
+    no_servers = project(files | workflow("cp ci.ini local.ini", "pytest"))
+    for network, before in ((False, "(cp ci.ini local.ini || true) && "), (True, "")):
+        task, _ = guess(Task(goal="", access={"network": network}), no_servers, ["a.py"])
+        assert task.verify == (before + TESTS,)
     assert found(files, services=[]).verify == (TESTS,)
 
 
@@ -255,29 +263,46 @@ TOX = """\
 [testenv]
 setenv =
     SETTINGS = {toxinidir}/ci.py
-    pypy: SLOW = 1
+    DB = sqlite
+    postgres: DB = postgres
+    KEY = {env:KEY:default}
 commands =
     old: pip install six
     {envpython} -m django test \\
         {posargs:shop}
+[testenv:slow]
+commands = django-admin test slow
 [testenv:lint]
 commands = flake8
 """
 
 
+SHOP, SLOW = "python3 -m django test shop", "python3 -m django test slow"
+
+
 @pytest.mark.parametrize(
-    ("step", "tox", "command", "env"),
+    ("step", "tox", "commands"),
     [
-        ("tox -e py", TOX, "python3 -m django test shop", {"SETTINGS": "./ci.py"}),
-        ("python -m tox -- cart", TOX, "python3 -m django test cart", {"SETTINGS": "./ci.py"}),
-        ("tox -e lint", TOX, TESTS, {}),
-        ("tox", TOX.replace("setenv", "changedir = tests\nsetenv"), TESTS, {}),
-        ("tox", "not a tox.ini", TESTS, {}),
+        ("tox -e py", TOX, [SHOP]),
+        ("tox", TOX, [SHOP, SLOW]),
+        ("tox -e ${{ matrix.env }}", TOX, [SHOP, SLOW]),
+        ("python -m tox -e py -- cart", TOX, ["python3 -m django test cart"]),
+        ("tox -e py", TOX.replace("{envpython} -m django test", "pytest unit"), [TESTS]),
     ],
 )
-def test_a_call_of_tox_is_followed_into_its_file(step, tox, command, env):
+def test_a_call_of_tox_is_followed_into_its_file(step, tox, commands):
+    task = found(PYTEST | {"tox.ini": tox} | workflow(step, job="env: {KEY: own, DB: postgres}"))
+    assert list(task.verify) == commands
+    assert task.env == {"KEY": "own", "DB": "postgres", "SETTINGS": "./ci.py"}
+
+
+@pytest.mark.parametrize(
+    ("step", "tox"),
+    [("tox -e lint", TOX), ("tox", TOX.replace("setenv", "changedir = a\nsetenv")), ("tox", "no tox.ini")],
+)
+def test_the_manifests_decide_where_tox_shows_no_tests(step, tox):
     task = found(PYTEST | {"tox.ini": tox} | workflow(step))
-    assert (task.verify, task.env) == ((command,), env)
+    assert (task.verify, task.env) == ((TESTS,), {})
 
 
 def test_a_matrix_of_whole_commands_gives_them_all():
@@ -287,19 +312,40 @@ def test_a_matrix_of_whole_commands_gives_them_all():
     assert found(files).verify == ("npm run cover", "npm run test:slow")
 
 
-def test_a_script_is_a_test_by_what_it_runs():
-    scripts = {"ci": "eslint . && ava", "release": "ava && np", "test:setupdb": "./db.sh", "test": "ava"}
-    steps = "npm run test:setupdb", "npm run ci", "npm run release"
-    files = {"package.json": json.dumps({"scripts": scripts})} | workflow(*steps, job=POSTGRES)
-    assert found(files).verify == ("(npm run test:setupdb) && npm run ci",)
+@pytest.mark.parametrize(
+    ("name", "script", "commands"),
+    [
+        ("ci", "eslint . && npm test", ["npm run ci"]),
+        ("smoke", "vitest run smoke", ["npm test", "npm run smoke"]),
+        ("fast", "npm test -- unit", ["npm test", "npm run fast"]),
+        ("release", "vitest && np", ["npm test"]),
+        ("types", "tsc --types jest,node", ["npm test"]),
+        ("snap", "npm test -- -u", ["npm test"]),
+        ("perf", "vitest bench", ["npm test"]),
+        ("test:migrations", "vitest migrations", ["npm run test:migrations"]),
+    ],
+)
+def test_a_script_is_a_test_by_what_it_runs(name, script, commands):
+    files = {"package.json": json.dumps({"scripts": {"test": "vitest", name: script}})}
+    assert list(found(files | workflow(f"npm run {name}", job=POSTGRES)).verify) == commands
 
 
-def test_a_manage_py_among_the_modules_marks_no_package():
+def test_a_script_that_sets_up_the_database_comes_before_the_tests():
+    files = {"package.json": json.dumps({"scripts": {"test:setupdb": "./db.sh", "test": "ava"}})}
+    task = found(files | workflow("npm run test:setupdb", "npm test", job=POSTGRES))
+    assert task.verify == ("(npm run test:setupdb) && npm test",)
+
+
+def test_a_manage_py_among_the_modules_marks_a_package_only_if_it_is_djangos():
     assert found(PYTEST | {"shop/__init__.py": "", "shop/manage.py": ""}).verify == (TESTS,)
+    django = {"shop/__init__.py": "", "shop/manage.py": "import django"}
+    assert found(django).verify == ("cd shop && python3 manage.py test",)
+    assert found(PYTEST | workflow("bin/manage test")).verify == (TESTS,)
 
 
 def test_the_steps_that_are_not_taken_are_those_that_may_prepare_something():
     steps = ["pip install .", "yarn", "npm ci", "ruff check", "echo hello", "echo A=1 >> $GITHUB_ENV"]
+    steps += ["serve &", "echo 1 | tee a", "rm -rf .venv"]
     steps += ["sudo rm a", "tool ${{ secrets.A }}", "mkdir data", "sed -i s/a/b/ conf", "shop compile"]
     _, guesses = guess(Task(goal=""), project(PYTEST | workflow(*steps, "pytest", "shop deploy")), ["a.py"])
     assert guesses.steps_not_taken == ("sed -i s/a/b/ conf", "shop compile")

@@ -167,6 +167,13 @@ def test_a_step_of_ci_that_the_tests_need_is_named(tmp_path, tests, change, code
     review(project, None, *cause["flags"], code=code)
 
 
+def test_a_break_in_the_step_that_the_tests_wait_for_is_not_passed(tmp_path):
+    files = workflow("python prepare.py", "python -m unittest") | skipping_unless("os.path.exists('ready')")
+    project = with_empty_virtualenv(tmp_path, files | {"prepare.py": "open('ready', 'w')\n"})
+    [cause] = review(project, {"prepare.py": "open('ready')\n"}, code=3)[0]["causes"]
+    review(project, None, *cause["flags"], code=1)
+
+
 def test_a_variable_of_ci_that_switches_a_test_off_hides_no_break(tmp_path):
     ci = workflow("python -m unittest", job="env: {QUICK: '1'}")
     project = with_empty_virtualenv(tmp_path, ci | skipping_unless("not os.getenv('QUICK')"))

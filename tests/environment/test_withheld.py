@@ -88,6 +88,25 @@ def test_a_skipped_test_costs_no_further_run_if_nothing_was_withheld(causes):
     assert causes(a_test(skip_unless="False")) == {} and len(causes.steps.calls) == 1
 
 
+def test_the_sample_settings_of_an_installed_package_are_no_suspects(causes):
+    files = {".gitignore": "node_modules\n", "node_modules/a/test/.env": "A=1\n"}
+    assert causes(a_test(skip_unless="False"), files) == {} and len(causes.steps.calls) == 1
+
+
+def test_a_variable_is_no_cause_for_a_test_that_passes_once_by_chance(causes, monkeypatch):
+    monkeypatch.setenv("COLOUR", "red")
+    run, lucky = Steps.test, []
+
+    def with_luck_once(self, purpose, snapshot, commands, **how):
+        if "COLOUR" in commands[0] and commands[0] in (lucky or [commands[0]]):
+            lucky.append(commands[0])
+            commands = [f"export LUCK=1\n{commands[0]}"]
+        return run(self, purpose, snapshot, commands, **how)
+
+    monkeypatch.setattr(Steps, "test", with_luck_once)
+    assert causes(a_test("os.getenv('COLOUR'), os.environ['LUCK']")) == {} and lucky
+
+
 @pytest.mark.parametrize("verify", [VERIFY, "sh check.sh"])
 @pytest.mark.runners
 def test_a_hidden_file_is_named_and_its_values_stay_hidden(causes, bench, verify):
@@ -209,6 +228,9 @@ def test_the_projects_own_version_is_no_dependency(path, text, own, theirs):
         ("requirements.txt", "Py_Rates==2.0\n", "py-rates", ["2", "2.0.0+cpu"], ["1.9", "2.1", "20"]),
         ("requirements.txt", "rates[fast] <3, >= 2.10\n", "rates", ["2.10", "2.11"], ["2.9"]),
         ("requirements.txt", "rates>=2; python_version<'3'\n", "rates", ["1"], []),
+        ("requirements.txt", "rates==1; os_name=='nt'\nrates==2; os_name!='nt'\n", "rates", ["2"], []),
+        ("uv.lock", "package = [{name='a', version='1'}, {name='a', version='2'}]", "a", ["1", "2"], []),
+        ("pyproject.toml", "[tool.poetry.dependencies]\nRates = '^2.1'", "rates", ["2.2"], ["2.0"]),
         ("requirements.txt", "rates<2\n", "rates", ["1"], []),
         ("pyproject.toml", "[project]\ndependencies = ['rates~=2.1']", "rates", ["2.2"], ["2.0.9"]),
         ("package.json", '{"dependencies": {"@a/b": "^2.1.0"}}', "node_modules/@a/b", ["2.1.0"], ["2.0.5"]),
@@ -219,6 +241,13 @@ def test_the_projects_own_version_is_no_dependency(path, text, own, theirs):
 def test_the_versions_that_a_manifest_rules_out(path, text, name, allowed, ruled_out):
     asked = declared(path, text)
     assert [version for version in allowed + ruled_out if asked.rules_out(name, version)] == ruled_out
+
+
+@pytest.mark.parametrize("before", ["(cd docs && touch a || true) && ", "unset A && ", "(true); "])
+def test_packages_are_installed_for_the_python_that_runs_the_tests(causes, before):
+    files = {"api/requirements.txt": "pytest==1.0\n", "api/test_b.py": HEAD, "docs/a": ""}
+    found = causes("", files, {"api/requirements.txt": "pytest==2.0\n"}, f"{before}cd api && {VERIFY}")
+    assert found["dependencies_differ"].flags[1].startswith("cd api && python -m pip")
 
 
 def test_a_bump_counts_unless_exactly_that_version_is_installed_or_setup_installs_it(causes):

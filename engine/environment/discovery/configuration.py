@@ -54,7 +54,8 @@ def configuration(project: Project, given: Task, *, with_setup: bool) -> Configu
         env.setdefault("PYTHONPATH", folders)
     found.add("env", env, [*(job.source for job in jobs), *(server.source for server in servers if env)])
 
-    verify = verify_commands(project, packages, given, of_ci if "services" in found.sources else None)
+    is_as_in_ci = "services" in found.sources or not (services or given.services)
+    verify = verify_commands(project, packages, given, of_ci if is_as_in_ci else None)
     found.add("verify", verify, sources)
     found.add("build", build_commands(packages, found.task.verify), [p.source for p in packages if p.build])
     if databases := ", ".join(of_ci.several_databases):

@@ -62,10 +62,10 @@ def guess(
     of_ci = surroundings(project, chosen)
     if not task.verify:
         # A code run that lacks a server blocks before any model is paid, and is resumed with a flag.
-        if changed is not None and sandboxed:
-            services, variables, not_started = _as_in_ci(task, of_ci)
-            env.update(variables)
-        verify = verify_commands(project, chosen, task, of_ci if services else None)
+        taken = _as_in_ci(task, of_ci) if changed is not None and sandboxed else _Servers()
+        services, not_started = taken.started, taken.not_started
+        env.update(taken.env)
+        verify = verify_commands(project, chosen, task, of_ci if taken.is_as_in_ci else None)
     found: dict[str, object] = {"verify": verify, "services": services}
     if "build" not in task.model_fields_set:
         found["build"] = build_commands(chosen, task.verify or verify, changed)
@@ -100,6 +100,7 @@ class _Servers(NamedTuple):
     env: Mapping[str, str] = {}
     not_started: tuple[str, ...] = ()
     """Their names, if one of them is not installed."""
+    is_as_in_ci: bool = False
 
 
 def _as_in_ci(task: Task, of_ci: Surroundings) -> _Servers:
@@ -116,7 +117,7 @@ def _as_in_ci(task: Task, of_ci: Surroundings) -> _Servers:
         return _Servers(not_started=tuple(f"{each.name} {each.version or ''}".strip() for each in wanted))
     if not {*of_ci.env, *usual_variables(services)}.isdisjoint(task.access.env):
         return _Servers()  # The user has said where the tests find their data.
-    return _Servers(services, of_ci.env)
+    return _Servers(services, of_ci.env, is_as_in_ci=True)
 
 
 def build_commands(

@@ -41,7 +41,11 @@ _NO_PLAIN_RUN = re.compile(r" (-u\b|--(update|changed|onlyChanged|shard|watch|ve
 _MIGRATION_SCRIPT = re.compile(
     r"(.*:)?(migrat(e|ions?)|db:(push|setup)|setup[:-]?db)(:(up|run|deploy|latest|test))?"
 )
-_CALLS_A_RUNNER = re.compile(r"(?<![\w.-])(jest|vitest|mocha|ava|tap)(?![\w./-])|\bnode .*--test\b")
+_CALLS_A_RUNNER = re.compile(
+    r"(?m)(^|[;&|] *|\b(npx|nyc|c8|yarn|else|then) +|=\S* +|\.bin/)(jest|vitest|mocha|ava|tap)(?![\w.:/-])"
+    r"|\bnode .*--test\b"
+)
+_PASSES_ARGUMENTS = re.compile(r" -- (?!--coverage$)")
 _TESTS_IN_PASSING = re.compile(r"publish|release|deploy|pack|prepare|version|build|bench|watch|update|lint")
 _DELEGATES = re.compile(
     r"--workspaces?\b|\bnpm\b.* -ws?\b|\b(pnpm|bun)\b.* (-r|--recursive|--filter|-F|-C)\b|--prefix|--cwd"
@@ -113,7 +117,7 @@ class _Package:
             migrate=tuple(
                 (step, self.command(name))
                 for name, step in self._before_tests.items()
-                if _MIGRATION_SCRIPT.fullmatch(name)
+                if _MIGRATION_SCRIPT.fullmatch(name) and not self._is_a_test_script(name)
             ),
             name=self.name,
             needs=frozenset(self.needs),
@@ -215,12 +219,17 @@ class _Package:
 
     def _runs_tests(self, step: Step) -> bool:
         if script := self._script_run_by(step):
-            if _TEST_SCRIPT.fullmatch(script):
-                return not _MIGRATION_SCRIPT.fullmatch(script)
-            return bool(
-                _CALLS_A_RUNNER.search(self._text_of([script])) and not _TESTS_IN_PASSING.search(script)
-            )
+            return self._is_a_test_script(script)
         return step.runs_in(self.folder) and bool(_RUNNER.match(" ".join(step.words)))
+
+    def _is_a_test_script(self, name: str) -> bool:
+        """By its name, or else by what it runs."""
+        text = self._text_of([name])
+        calls_a_runner = bool(_CALLS_A_RUNNER.search(text))
+        if _TEST_SCRIPT.fullmatch(name):
+            return calls_a_runner or not _MIGRATION_SCRIPT.fullmatch(name)
+        is_no_plain_run = _TESTS_IN_PASSING.search(name) or _NO_PLAIN_RUN.search(text) or " bench" in text
+        return calls_a_runner and not is_no_plain_run
 
     @cached_property
     def _plain_runs(self) -> list[Step]:
@@ -256,11 +265,14 @@ class _Package:
     def test_scripts(self) -> list[str]:
         """Those that CI runs, apart from any that another of them runs anyway. Otherwise `test`."""
         plain = [name for name in self._scripts_of_ci if name not in self._browser_scripts]
-        names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in plain if b != a)]
-        if names or any(not (self._script_run_by(s) or self._names_files(s)) for s in self._plain_runs):
-            return names  # With none, CI calls the runner itself for the whole suite.
         # The script that `npm init` writes only fails.
         has_default = "no test specified" not in self._scripts.get("test", "no test specified")
+        if has_default and plain and not any(map(_TEST_SCRIPT.fullmatch, plain)):
+            plain.insert(0, "test")  # CI may run it in a way that we miss.
+        whole = [name for name in plain if not _PASSES_ARGUMENTS.search(self._scripts[name])]
+        names = [a for a in plain if not any(a in self._scripts_behind([b]) for b in whole if b != a)]
+        if names or any(not (self._script_run_by(s) or self._names_files(s)) for s in self._plain_runs):
+            return names  # With none, CI calls the runner itself for the whole suite.
         return ["test"] if has_default else self._scripts_of_ci
 
     @cached_property

@@ -33,7 +33,7 @@ def other_steps(packages: Sequence[Package], commands: Sequence[str]) -> Iterato
 
 def _may_prepare(step: Step) -> bool:
     written = f"{step.text} {step.redirection}"
-    if step.may_fail or "*" in step.folder or UNKNOWN in written:
+    if step.may_fail or not step.stands_alone or "*" in step.folder or UNKNOWN in written:
         return False
     if re.search(r"^sudo |\b(GITHUB|BASH)_\w+", written):
         return False

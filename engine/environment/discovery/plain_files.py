@@ -6,37 +6,33 @@ from collections.abc import Iterator
 
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
-from engine.environment.discovery.servers import servers_of_job
 from engine.environment.discovery.shell import Step, in_folder
 
 _IN_THE_PROJECT = re.compile(r"(?!.*\.\.)[\w.][\w./-]*")
+_PLAIN_OPTION = re.compile(r"-[afnpRrv]+")
 _FOR_CI_ITSELF = re.compile(r"(?i)cover|report|result|artifact|cache|junit|^(dist|build|bin)$")
 
 
-def file_steps(project: Project, package: Package, *, has_its_servers: bool) -> list[str]:
+def file_steps(project: Project, package: Package, *, may_copy: bool) -> list[str]:
     """Such as `mkdir data`, or `cp settings.ci.py settings.py`.
 
-    Copied settings may hold the address of a job's server, where the user may have one of their own. They are
-    therefore taken only if the engine starts that server.
+    Copied settings may hold an address at which the user has a server of their own. `may_copy` says that the
+    tests get the job's servers and variables too.
     """
-    commands: list[str] = []
-    for job, tests in package.tested_by[:1]:
-        may_copy = has_its_servers or not any(servers_of_job(project, job, tests))
-        for step in job.before(tests):
-            is_inside = _IN_THE_PROJECT.fullmatch(step.folder or ".")
-            if is_inside and not step.may_fail and (may_copy or step.program != "cp"):
-                commands += (in_folder(step.folder, command) for command in _as_here(project, step))
+    steps = (step for job, tests in package.tested_by[:1] for step in job.before(tests))
+    certain = (step for step in steps if not step.may_fail and (not step.folder or project.has(step.folder)))
+    allowed = (step for step in certain if may_copy or step.program != "cp")
+    commands = (in_folder(step.folder, command) for step in allowed for command in _as_here(project, step))
     return list(dict.fromkeys(commands))
 
 
 def _as_here(project: Project, step: Step) -> Iterator[str]:
     """The user's checkout may have the file already, and may lend it read-only."""
-    paths = [word for word in step.words[1:] if not word.startswith("-")]
+    paths = [word for word in step.words[1:] if not _PLAIN_OPTION.fullmatch(word)]
     if not paths or not all(map(_IN_THE_PROJECT.fullmatch, paths)) or _FOR_CI_ITSELF.search(paths[-1]):
         return
+    is_copy = step.program == "cp" and len(paths) == 2 and project.has(resolve(step.folder, paths[0]))
     if step.program == "mkdir":
         yield shlex.join(["mkdir", "-p", *paths])
-    elif step.program == "touch":
-        yield f"touch {shlex.join(paths)} || true"
-    elif step.program == "cp" and len(paths) == 2 and project.has(resolve(step.folder, paths[0])):
-        yield f"cp {shlex.join(paths)} || true"
+    elif step.program == "touch" or is_copy:
+        yield f"{shlex.join([step.program, *step.words[1:]])} || true"

@@ -34,28 +34,22 @@ def verify_commands(
 ) -> tuple[str, ...]:
     """Migrations run only against a database of the engine's, never one that the user may have.
 
-    `task` has what the user gave. `of_ci` is given if CI's servers are started, and only then can CI's other
-    steps be taken, since they may name an address.
+    `task` has what the user gave. `of_ci` is given if the tests get CI's servers and variables, and only then
+    can CI's other steps be taken, since they may name an address.
     """
-    migrating = bool(task.services or of_ci)
+    migrating = bool(task.services or (of_ci and of_ci.services))
     if of_ci and (task.access.network or _says_where_the_data_is(task, of_ci)):
         of_ci = None
-    steps_before = {
-        command: [
-            *file_steps(project, package, has_its_servers=bool(of_ci)),
-            *(_steps(package, of_ci) if migrating else ()),
-        ]
-        for package in packages
-        for command in package.verify
-    }
+    of_each = [(command, package) for package in packages for command in package.verify]
+    files = {command: file_steps(project, package, may_copy=bool(of_ci)) for command, package in of_each}
+    steps_before = {command: _steps(package, of_ci) if migrating else [] for command, package in of_each}
     # The commands share their data when they run together, and each must also work alone.
     own = {command for package in packages for _, command in package.migrate}
-    own |= {step for package in packages for step in file_steps(project, package, has_its_servers=True)}
     uses = Counter(step for steps in steps_before.values() for step in steps if step not in own)
     once = {step: _once(step, number) for number, step in enumerate(uses, 1) if uses[step] > 1}
     unset = f"unset {' '.join(of_ci.unset)} && " if of_ci and of_ci.unset else ""
     return tuple(
-        unset + "".join(f"({once.get(step, step)}) && " for step in steps) + command
+        "".join(f"({once.get(step, step)}) && " for step in (*files[command], *steps)) + unset + command
         for command, steps in steps_before.items()
     )
 

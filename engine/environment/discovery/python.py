@@ -31,8 +31,7 @@ _PROGRAMS = r"python[\d.]*|pytest|tox|nox|coverage|uv|poetry|manage\.py"
 PYTHON = language(_FILES, _PROGRAMS)
 _WITH_EXTENSIONS = language(rf"{_FILES}|{COMPILED_SOURCE}|Cargo\.(toml|lock)", _PROGRAMS)
 
-_REAL_MANIFESTS = ("pyproject.toml", "setup.py", "pytest.ini", "Pipfile")
-_MANIFESTS = (*_REAL_MANIFESTS, "manage.py")
+_MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "Pipfile")
 _WEAK_MANIFESTS = ("setup.cfg", "tox.ini", "requirements*.txt")
 """These mark a package only where no other package lies around them."""
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
@@ -54,10 +53,8 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
         is_a_rig = bool(in_ci and re.search(r"[-_]tests?(/|$)", folder))
         return (is_product(folder) and not is_a_rig) or any(step.folder == folder for _, step in in_ci)
 
-    # A manage.py among a package's modules is one of its programs.
-    modules = set(project.folders_with("__init__.py")) - {"", *project.folders_with(*_REAL_MANIFESTS)}
-    modules -= {step.folder for _, step in in_ci}
-    folders = [each for each in project.folders_with(*_MANIFESTS) if counts(each) and each not in modules]
+    marked = (each for each in project.folders_with(*_MANIFESTS) if counts(each))
+    folders = [each for each in marked if not _only_has_a_namesake_of_djangos_script(project, each)]
     for folder in filter(counts, project.folders_with(*_WEAK_MANIFESTS)):
         if not any(is_within(folder, other) for other in folders):
             folders.append(folder)
@@ -70,6 +67,15 @@ def find_packages(project: Project, jobs: Sequence[Job]) -> Iterator[Package]:
         package = _Package(project, folder, own_files(tests, folder, folders), tested_by)
         holds_others = any(other != folder and is_within(other, folder) for other in folders)
         yield replace(package.describe(holds_others=holds_others), has_manifest=folder in declared)
+
+
+def _only_has_a_namesake_of_djangos_script(project: Project, folder: str) -> bool:
+    """A manage.py among a package's modules may be one of its programs."""
+    names = (*(name for name in _MANIFESTS if name != "manage.py"), "__init__.py")
+    if not folder or [name for name in names if project.has(join(folder, name))] != ["__init__.py"]:
+        return False
+    has_one_above = any(project.has(join(above, "manage.py")) for above in upwards(folder)[1:])
+    return has_one_above or "django" not in project.text(join(folder, "manage.py")).lower()
 
 
 def _runs_tests(step: Step, project: Project) -> bool:
@@ -283,7 +289,7 @@ class _Package:
         poetry = table(self._pyproject, "tool", "poetry")
         if "name" not in poetry or "packages" in poetry or "package-mode" in poetry:
             return False
-        module = normalized(str(poetry["name"])).replace("-", "_")
+        module = normalized(self._name).replace("-", "_")
         own = re.compile(rf"(?i)(src/)?{re.escape(module)}(/.*|\.py)")
         paths = (path.removeprefix(self.folder).lstrip("/") for path in self.project.files_in(self.folder))
         return not any(map(own.fullmatch, paths))

@@ -36,7 +36,6 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("exec",): (),
     ("time",): (),
 }
-_USUAL_NAMES = {"django-admin": "django", "django-admin.py": "django", "manage": "manage.py"}
 _CONDITIONAL = ("if_statement", "while_statement", "case_statement")
 _DEEPEST_SCRIPT = 4
 
@@ -56,6 +55,8 @@ class Step:
     """As it is written, such as `< schema.sql`. Of several, the one for the input."""
     may_fail: bool = False
     """It is part of a condition, a loop or an `||`, so the script may go on without it."""
+    stands_alone: bool = True
+    """It is neither part of a pipeline nor sent to the background."""
     text: str = ""
     """The whole command as it is written, without its redirection."""
 
@@ -121,7 +122,10 @@ def _walk(node: SgNode, shell: _Shell) -> Iterator[Step]:
         yield from _command(node, shell)
     elif kind != "command_substitution":
         own = replace(shell) if kind == "subshell" else shell
-        steps = [step for child in node.children() for step in _walk(child, own)]
+        steps: list[Step] = []
+        for child in node.children():
+            is_tied = kind == "pipeline" or bool((after := child.next()) and after.kind() == "&")
+            steps += (replace(step, stands_alone=False) if is_tied else step for step in _walk(child, own))
         if kind in _CONDITIONAL or any(child.kind() == "||" for child in node.children()):
             steps = [replace(step, may_fail=True) for step in steps]
         yield from _redirected(node, steps)
@@ -162,7 +166,8 @@ def _unwrapped(words: Sequence[str], folder: str) -> Step | None:
             words = words[1:]
             continue
         program = _PYTHON.sub("python", posixpath.basename(words[0]))
-        words = [_USUAL_NAMES.get(program, words[0]), *words[1:]]
+        if words[0] == "manage" or program.startswith("django-admin"):
+            words = ["manage.py" if program == "manage" else "django", *words[1:]]
         wrapper = next((each for each in _WRAPPERS if each == (program, *words[1 : len(each)])), None)
         if not wrapper:
             return Step(folder, tuple(words), tuple(variables))
