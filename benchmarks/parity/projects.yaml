@@ -299,3 +299,63 @@
       path: socketshark/utils.py
       search: "password is None"
       replacement: "password is not None"
+
+- repository: fastify/demo
+  part: held-out
+  is_application: true
+  covers: [MySQL, npm]
+  commits: [aa99d83131ee7a768158d4d0dca151ed9a0ea5a5, dc0f48afc1ee577e2988385820c463d160b67a34]
+  breaks:
+    - kind: query
+      path: src/plugins/app/tasks/tasks-repository.ts
+      search: "where({ status: q.status })"
+      replacement: "whereNot({ status: q.status })"
+    - kind: code
+      path: src/routes/api/tasks/index.ts
+      search: "reply.code(201)"
+      replacement: "reply.code(202)"
+
+- repository: nsidnev/fastapi-realworld-example-app
+  part: held-out
+  is_application: true
+  covers: [PostgreSQL, poetry]
+  commits: [728c6523e6afff2d763eba73ea22a7c0b29a9a51, be331c3081618631a19bec0652693d87766b29b1]
+  breaks:
+    - kind: query
+      path: app/db/queries/sql/tags.sql
+      search: "FROM tags;"
+      replacement: "FROM tags LIMIT 1;"
+    - kind: code
+      path: app/services/articles.py
+      search: "username == user.username"
+      replacement: "username != user.username"
+
+- repository: voxpelli/node-connect-pg-simple
+  part: held-out
+  is_application: false
+  covers: [PostgreSQL, npm]
+  commits: [21e41c445318a5337cc155fd8dad5820601b6ef2, c98e2ecc2fe5b99531d6368dd515f3db157d8825]
+  breaks:
+    - kind: query
+      path: index.js
+      search: "WHERE expire < to_timestamp"
+      replacement: "WHERE expire > to_timestamp"
+    - kind: code
+      path: index.js
+      search: "Math.ceil(expireDate.valueOf() / 1000)"
+      replacement: "Math.ceil(expireDate.valueOf() / 2000)"
+
+- repository: rq/django-rq
+  part: held-out
+  is_application: true
+  covers: [Redis, Django, pip]
+  commits: [57288ea13dda145ec7ba3d8e715d9421153e28c2, ecd824c3a9a9b7843390f030ccb137141d85620d]
+  breaks:
+    - kind: query
+      path: django_rq/utils.py
+      search: "Job.fetch_many(job_ids,"
+      replacement: "Job.fetch_many(job_ids[1:],"
+    - kind: code
+      path: django_rq/thread_queue.py
+      search: "setdefault(\"job_queue\", [])"
+      replacement: "get(\"job_queue\", [])"
