@@ -10,6 +10,7 @@ from engine.store.progress import ProgressListener
 
 LINE_EVERY_SECONDS = 10
 """A terminal has a live line. Anywhere else, such as in a CI log, a line is written this often."""
+SAME_LINE_EVERY_SECONDS = 60
 
 
 class Progress:
@@ -18,7 +19,7 @@ class Progress:
         """What the tests are doing now."""
         self._listener = ProgressListener(client.store.redis, run_id)
         self._told_failing: set[str] = set()
-        self._last_line = time.monotonic()
+        self._last_line, self._last_text = time.monotonic(), ""
 
     def news(self, *, has_live_line: bool, has_moved_on: bool) -> Iterator[Row]:
         """`has_moved_on` says that the run has logged something, so that the last step is over."""
@@ -33,8 +34,9 @@ class Progress:
             if name not in self._told_failing:
                 self._told_failing.add(name)
                 yield Row("failing", one_line(name), "warn")
-        if not has_live_line and time.monotonic() - self._last_line >= LINE_EVERY_SECONDS:
-            self._last_line = time.monotonic()
+        pause = SAME_LINE_EVERY_SECONDS if self.step == self._last_text else LINE_EVERY_SECONDS
+        if not has_live_line and time.monotonic() - self._last_line >= pause:
+            self._last_line, self._last_text = time.monotonic(), self.step
             yield Row("", self.step, ink="quiet")
 
     def close(self) -> None:

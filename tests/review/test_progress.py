@@ -1,6 +1,7 @@
 """What someone who follows a review sees while its tests run."""
 
 import json
+from itertools import pairwise
 
 from engine.cli import progress as cli_progress
 from engine.runners.reading import Project
@@ -27,6 +28,8 @@ def test_a_failing_test_and_the_count_are_known_before_the_suite_ends(client, tm
     here("review", "--run", run_id, code=1)
     assert [row.text for row in heard if row.label == "failing"] == ["test_pages.py::Pages::test_full_pages"]
     assert any(row.text.startswith("Testing the change: 1 ") for row in heard)
+    steps = [row.text for row in heard if not row.label]
+    assert all(earlier != later for earlier, later in pairwise(steps))
 
 
 def test_a_line_that_is_half_written_is_counted_once_it_is_whole(tmp_path):
