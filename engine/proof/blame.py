@@ -159,8 +159,10 @@ def _undo(change: Change, snapshot: SnapshotId, hunk: Hunk) -> SnapshotId:
 
 
 def _hunks(change: Change) -> Iterator[Hunk]:
-    """The product's come first, and prose last. An edit to a fixture can break a test too."""
-    paths = sorted(change.texts, key=lambda path: (is_prose(path), path not in change.product))
+    """The product's come first, and prose and other tools' settings last. A fixture can break a test too."""
+    paths = sorted(
+        change.texts, key=lambda path: (is_prose(path), path.startswith("."), path not in change.product)
+    )
     for path in paths:
         before, after = change.texts[path]
         old, new = lines_of(before or ""), lines_of(after or "")
