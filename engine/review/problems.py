@@ -183,7 +183,7 @@ def _problem(run: ReviewRun, group: Sequence[Finding]) -> Problem:
         requirement=texts.get(first.evidence.requirement or ""),
         command=command,
         output=output and output.replace(folder, ""),
-        before=_before(first, folder),
+        before=_before(run, first, folder),
         kind=fault.kind if fault else None,
         reason=fault.reason if fault and fault.kind in ("unasked_behaviour", "test_changed") else "",
         tests=fault.tests if fault else (),
@@ -192,10 +192,19 @@ def _problem(run: ReviewRun, group: Sequence[Finding]) -> Problem:
     )
 
 
-def _before(finding: Finding, folder: str) -> Before | None:
-    if finding.on_base:
-        return Before(passed=finding.on_base.passed, output=finding.on_base.output.replace(folder, ""))
+def _before(run: ReviewRun, finding: Finding, folder: str) -> Before | None:
+    if on_base := finding.on_base or _failure_on_the_base(run, finding):
+        return Before(passed=on_base.passed, output=on_base.output.replace(folder, ""))
     return Before(passed=True, output="") if finding.label == "regression" else None
+
+
+def _failure_on_the_base(run: ReviewRun, finding: Finding) -> CommandResult | None:
+    """A command that fails in a new way may have failed before too, for some of its tests."""
+    if not (finding.fault and finding.fault.kind == "command_fails"):
+        return None
+    whole_runs = (ran for ran in run.tested.values() if ran.purpose == "baseline" and ran.whole)
+    results = (each for ran in whole_runs for each in ran.results if each.command == finding.fault.command)
+    return next((each for each in results if not each.passed), None)
 
 
 def _gaps(run: ReviewRun, places: Iterable[tuple[str, int]], claim: str) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from engine.core.fold import start
 from engine.core.memory_log import MemoryBlobs, MemoryLog
 from engine.core.task import Task
 from engine.files.entries import File, read_file
+from engine.review.problems import problems_from
 from engine.settings import load_settings
 from engine.workspace import capture
 from tests.support.initials import CODE, GREEN, PYTEST, RED, TESTS, UNITTEST, case, short, suite
@@ -158,6 +159,15 @@ def test_a_check_that_keeps_the_tests_from_running_is_one_problem_on_its_line(re
     changes = {"names.py": FIXED + HALF + "DEBUG = True\n"}
     run = review(changes, {"names.py": CODE + HALF}, f"! grep DEBUG names.py && {UNITTEST}")
     assert (problems(run), run.proof.regressions) == ([("command_fails", [], "names.py:7")], ())
+
+
+@pytest.mark.parametrize("tests", [suite(GREEN), suite(GREEN, RED)])
+def test_a_command_is_said_to_have_passed_only_if_it_did(review, tests):
+    run = review(
+        {"names.py": CODE + "DEBUG = True\n"}, {TESTS: tests}, f"! grep DEBUG names.py && {UNITTEST}"
+    )
+    [problem] = problems_from(run, run.current_findings)
+    assert (problem.kind, problem.before.passed) == ("command_fails", RED not in tests)
 
 
 @needs("node")
