@@ -8,6 +8,7 @@ from engine.core.proof.observations import ReachMap
 from engine.core.proof.reach import Place
 from engine.core.snapshot import BASE
 from engine.proof.change import Change
+from engine.proof.mishaps import get_past
 from engine.proof.suite import Suite, is_among, narrowed_to
 
 
@@ -16,6 +17,8 @@ class BaseResults(NamedTuple):
     """One for each command, or none if no test needed an answer."""
     is_whole: bool
     """If not, the change is green, and the tests that are absent here are those that it leaves alone."""
+    mishaps: Collection[str] = ()
+    """The commands whose first run ended badly by chance, and was replaced."""
 
 
 def ask_base(suite: Suite, change: Change, on_change: Sequence[Results], reach: ReachMap) -> BaseResults:
@@ -38,7 +41,9 @@ def ask_base(suite: Suite, change: Change, on_change: Sequence[Results], reach: 
         narrow = suite.on(BASE, "baseline", only)
         if all(each.result.passed and not each.flaw for each in narrow):
             return BaseResults(narrow, is_whole=False)
-    return BaseResults(suite.on(BASE, "baseline", watch=_files_to_watch(change)), is_whole=True)
+    watch = _files_to_watch(change)
+    results, mishaps = get_past(suite, BASE, suite.on(BASE, "baseline", watch=watch), watch=watch)
+    return BaseResults(results, is_whole=True, mishaps=mishaps)
 
 
 def soon_ask_base(suite: Suite, change: Change) -> None:

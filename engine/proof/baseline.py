@@ -16,6 +16,7 @@ from engine.errors import Halt
 from engine.llm.context import clip
 from engine.proof import reruns
 from engine.proof.context import Context
+from engine.proof.mishaps import get_past
 from engine.proof.suite import Suite
 
 _NO_PACKAGE = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '([@\w][^']*)'")
@@ -33,7 +34,7 @@ class Baseline:
     def __init__(self, tools: Context) -> None:
         self._tools = tools
         self.suite = Suite(tools, tools.run.task.verify)
-        self.results = self.suite.on(BASE, "baseline")
+        self.results, self.mishaps = get_past(self.suite, BASE, self.suite.on(BASE, "baseline"))
         self.known = _known_failures(tools.run.task, self.results)
         self._unknown = having("failed", self.results) - self.known
 

@@ -7,7 +7,7 @@ from engine.core.code.comparison import NeverRan, Results, having
 from engine.core.code.results import MESSAGE_CHARACTERS, Test
 from engine.core.proof.observations import History
 from engine.core.proof.successors import body_of, family, successors
-from engine.proof import reruns
+from engine.proof import mishaps, reruns
 from engine.proof.base_results import BaseResults
 from engine.proof.change import Change
 from engine.proof.suite import Suite, narrowed_to
@@ -86,7 +86,9 @@ def with_old_tests_run(
         return list(histories), []
     snapshot = change.with_old_tests()
     only = () if all_of_them else narrowed_to(files, due)
-    run = suite.on(snapshot, "the base's own tests", only, watch=change.watched_under_old_tests)
+    watch = change.watched_under_old_tests
+    first = suite.on(snapshot, "the base's own tests", only, watch=watch)
+    run = mishaps.get_past(suite, snapshot, first, only, watch=watch).results
     was_green = {each.base.id for each in histories if each.base and each.base.outcome == "passed"}
     by_chance = reruns.flaky(suite, snapshot, run, due & was_green)
     by_command = {each.result.command: each for each in run}

@@ -14,7 +14,8 @@ RERUNS = 3
 FEW = 5
 """When more tests than this fail together, chance is an unlikely cause, and one rerun has to do."""
 WHOLE_RERUNS = 3
-RERUNS_ON_THE_BASE = 8
+PATIENT_RERUNS = 8
+"""For a test that is known to vary on one side, before it counts as steady on the other."""
 
 Failure = tuple[str, str]
 """A command and one of its tests. Two commands may run one test under different settings."""
@@ -62,16 +63,27 @@ def flaky(suite: Suite, snapshot: SnapshotId, first: Sequence[Results], failed: 
 def steadiness(suite: Suite, varying: set[Failure]) -> dict[Failure, Steadiness]:
     """For tests that passed on the base and vary on the change: whether they vary on the base too."""
     passed, failed = set[Failure](), set[Failure]()
-    for number in range(1, RERUNS_ON_THE_BASE + 1):
+    for number in range(1, PATIENT_RERUNS + 1):
         if undecided := varying - (passed & failed):
             run = suite.on(BASE, "rerun", _ids(undecided), rerun=number)
             passed |= undecided & by_command("passed", run)
             failed |= undecided & by_command("failed", run)
     # Failing every time alone only shows that a test needs another one. It may also fail only in company.
     on_base = passed & failed
-    if varying - on_base:
-        on_base |= varying & by_command("failed", suite.on(BASE, "rerun", rerun=1))
+    for number in range(1, WHOLE_RERUNS + 1):
+        if varying - on_base:
+            on_base |= varying & by_command("failed", suite.on(BASE, "rerun", rerun=number))
     return {failure: "varies_on_base" if failure in on_base else "varies_on_change" for failure in varying}
+
+
+def ever_passing(suite: Suite, snapshot: SnapshotId, failures: set[Failure]) -> set[Failure]:
+    """For tests that vary on the base, and have so far failed every time on the change."""
+    passed = set[Failure]()
+    for number in range(RERUNS + 1, RERUNS + PATIENT_RERUNS + 1):
+        if undecided := failures - passed:
+            run = suite.on(snapshot, "rerun", _ids(undecided), rerun=number)
+            passed |= undecided & by_command("passed", run)
+    return passed
 
 
 def upset_by_watching(

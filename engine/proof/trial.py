@@ -1,12 +1,10 @@
 """Gathering all that bears on whether a change has broken anything."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.core.code.comparison import Results, having
 from engine.core.proof.fates import Fate, with_fate
-from engine.core.proof.observations import CommandHistory, History, Observations, ReachMap, ids_of
-from engine.proof import histories, reruns, suspects
+from engine.core.proof.observations import CommandHistory, Observations, ReachMap
+from engine.proof import histories, mishaps, steadiness, suspects
 from engine.proof.base_results import BaseResults, ask_base, soon_ask_base
 from engine.proof.baseline import Baseline
 from engine.proof.change import Change
@@ -41,9 +39,17 @@ def try_change(tools: RehearsingContext, baseline: Baseline | None = None) -> Tr
         suite, change, old_files, all_of_them=bool(baseline) and _may_hide_its_reach(change)
     )
     with tools.rehearsing(lambda ahead: rehearse(ahead, change, baseline.results if baseline else None)):
-        on_change = suite.on(change.head, "verify", watch=change.watched)
-    reach = recorded(change, on_change)
-    base = BaseResults(baseline.results, True) if baseline else ask_base(suite, change, on_change, reach)
+        first = suite.on(change.head, "verify", watch=change.watched)
+    reach = recorded(change, first)
+    if baseline:
+        base = BaseResults(baseline.results, is_whole=True, mishaps=baseline.mishaps)
+    else:
+        base = ask_base(suite, change, first, reach)
+    green = [each.result.command for each in base.results if each.result.passed]
+    on_change, unlucky = mishaps.get_past(
+        suite, change.head, first, watch=change.watched, expected_to_pass=green
+    )
+    reach = recorded(change, on_change) if unlucky else reach
     experiments = Experiments(suite, change, on_change)
     # The executor knows what it has just written, so a code run spends no runs on finding the line.
     traced = {} if baseline else suspects.of_commands(experiments, reach, base, on_change)
@@ -57,14 +63,15 @@ def try_change(tools: RehearsingContext, baseline: Baseline | None = None) -> Tr
     every, on_old_tests = histories.with_old_tests_run(
         suite, change, every, old_files, all_of_them=may_be_bent
     )
-    every, failing_alone = _with_steadiness(suite, change, reach, every, on_change)
-    if baseline:
-        every = [_varying_on_base(each) if each.test.id in baseline.flaky else each for each in every]
+    varying = baseline.flaky if baseline else steadiness.failing_by_chance(suite, every, base.results)
+    every = steadiness.without_unearned_excuses(suite, change, every, varying)
+    every, failing_alone = steadiness.with_steadiness(suite, change, reach, every, on_change, varying)
 
     excusable = {name for each in with_fate(every, Fate.RED_ON_BOTH, Fate.FLAKY) for name in each.ids}
     excusable |= {name for fault in tools.run.dismissed_faults for name in fault.tests}
     whole_base = base.results if base.is_whole else None
     commands = suite.histories(change.head, on_change, whole_base, excusable, briefly=not baseline)
+    commands = mishaps.with_mishaps(suite, commands, unlucky, base.mishaps)
     old_reach = recorded(change, on_old_tests)
     traced = suspects.by_reach(change, every, reach, old_reach) | traced
     if not baseline:
@@ -96,34 +103,3 @@ def _old_tests_run_the_change(reach: ReachMap, base: BaseResults) -> bool:
     old_tests = {name for each in base.results for name in each.tests}
     is_observed = not any(reach.is_open(each.place) for each in reach.places if each.kind != "new code")
     return is_observed and all(not tests.isdisjoint(old_tests) for tests in reach.entering.values())
-
-
-def _with_steadiness(
-    suite: Suite, change: Change, reach: ReachMap, every: Sequence[History], on_change: Sequence[Results]
-) -> tuple[list[History], set[str]]:
-    """Also gives the broken tests that fail without the rest of the suite."""
-    broken = {each.change.id for each in with_fate(every, Fate.REGRESSION) if each.change}
-    again = reruns.rerun(suite, change.head, on_change, broken)
-    by_change = {
-        (command, name) for command, name in again.varying if change.test_files or reach.may_reach(name)
-    }
-    by_change -= reruns.upset_by_watching(suite, change.head, again.passing_since, change.watched)
-    # The others are not the change's doing, and so count as they would on the base.
-    steadiness = dict.fromkeys(again.varying, "varies_on_base") | reruns.steadiness(suite, by_change)
-    vanished = [
-        each for each in every if each.base and each.base.outcome != "skipped" and not each.old_on_new
-    ]
-    unstable = reruns.with_unstable_ids(suite, ids_of(vanished))
-
-    def marked(history: History) -> History:
-        key = history.command, history.change.id if history.change else ""
-        if history.test.id in unstable or steadiness.get(key) == "varies_on_base":
-            return _varying_on_base(history)
-        return history._replace(steadiness="varies_on_change") if key in steadiness else history
-
-    alone = {name for _, name in again.failing_alone} | (broken - having("failed", on_change))
-    return list(map(marked, every)), alone
-
-
-def _varying_on_base(history: History) -> History:
-    return history._replace(steadiness="varies_on_base")

@@ -1,6 +1,6 @@
 """Holding a verification and its proof against the journal. A state's word counts for nothing here."""
 
-from engine.core.code.comparison import Results, by_command, having, is_named, pairs
+from engine.core.code.comparison import Results, by_command, having, is_named, pairs, settled
 from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.run import CodeRun
 from engine.core.code.verification import Verification
@@ -89,7 +89,7 @@ def _whole_runs(run: Run, snapshot: SnapshotId) -> list[CommandsRan]:
 def _verify_on(run: Run, snapshot: SnapshotId) -> list[Results]:
     found = _whole_runs(run, snapshot)
     require(found, "a proof needs `verify` on the base and on the snapshot in the journal")
-    return Results.of(found[0])
+    return settled([Results.of(ran) for ran in found])
 
 
 def _is_a_missing_subtest(name: str, results: list[Results]) -> bool:
@@ -98,4 +98,6 @@ def _is_a_missing_subtest(name: str, results: list[Results]) -> bool:
 
 
 def _differing(results: list[Results]) -> set[str]:
-    return {name for _, name in by_command("passed", results) & by_command("failed", results)}
+    tests = {name for _, name in by_command("passed", results) & by_command("failed", results)}
+    with_mishaps = {each.result.command for each in results if each.is_mishap}
+    return tests | (with_mishaps & {each.result.command for each in results if not each.is_mishap})

@@ -33,6 +33,11 @@ class Results:
     def tests(self) -> Mapping[str, Test]:
         return self._report.tests if self._report and self.counted else {self.result.command: self._whole}
 
+    @cached_property
+    def is_mishap(self) -> bool:
+        """Whether the runner did not finish, or the command failed though none of its tests did."""
+        return bool(self.flaw) or (self.counted and not self.result.passed and not having("failed", [self]))
+
     def get(self, name: str) -> Test | None:
         """What became of a test that another run of the command had. None if it is gone."""
         if test := self.tests.get(name):
@@ -91,6 +96,16 @@ def having(outcome: Outcome, run: Iterable[Results]) -> set[str]:
 def by_command(outcome: Outcome, run: Iterable[Results]) -> set[tuple[str, str]]:
     """Two commands may run one test under different settings, and rightly differ."""
     return {(each.result.command, name) for each in run for name in having(outcome, [each])}
+
+
+def settled(runs: Sequence[Sequence[Results]]) -> list[Results]:
+    """Each command's first run. If that was a mishap, the first of its other runs that went normally."""
+    return [
+        next((each for each in others if each.counted and not each.is_mishap), first)
+        if first.is_mishap
+        else first
+        for first, *others in zip(*runs, strict=True)
+    ]
 
 
 def pairs(one: Sequence[Results], other: Sequence[Results]) -> Iterator[tuple[Test, Test | None]]:

@@ -49,3 +49,9 @@ def fault_of(history: CommandHistory) -> Fault:
         output=rest.result.output,
         reason=now.flaw or ("it ran out of time" if now.result.timed_out else ""),
     )
+
+
+def fault_of_a_mishap(mishap: Results) -> Fault:
+    """For a command that ends badly in some runs of the change, and in none of the base."""
+    command = mishap.result.command
+    return Fault(kind="unreliable", tests=(command,), command=command, output=mishap.result.output)

@@ -155,6 +155,10 @@ def _verification(
         unfinished = result.passed and history.change.flaw and result.command not in forgiven
         if unfinished or not (result.passed or excused or result.command in explained):
             faults.append(_placed(commands.fault_of(history), seen))
+        if history.base_has_mishaps:
+            flaky = (*flaky, result.command)  # It is listed, but excuses nothing in the run that finished.
+        elif history.mishap and result.command not in forgiven:
+            faults.append(commands.fault_of_a_mishap(history.mishap))
     reached, unreached, unknown = seen.reach.marked()
     proof = proof.but(
         regressions=ids_of(filter(_was_run, with_fate(fates, Fate.REGRESSION, Fate.UNRELIABLE))),

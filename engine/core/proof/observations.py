@@ -51,6 +51,10 @@ class CommandHistory(NamedTuple):
     """None if the base's whole run was not needed."""
     change_without_failures: Results | None = None
     base_without_failures: Results | None = None
+    mishap: Results | None = None
+    """An earlier run on the change that ended badly for no test, though the one in `change` did not."""
+    base_has_mishaps: bool = False
+    """With `mishap`, whether some run on the base ended so too."""
 
 
 class ChangedPlace(NamedTuple):
