@@ -21,6 +21,8 @@ def sentence(fault: Fault) -> str:
             return f"{tests} passed before the change, and {fail} now."
         case "hidden_failure":
             return f"{tests} {fail} on the new code, and the change removes or disables {it}."
+        case "unreliable" if not fault.tests:
+            return f"{command} ended badly in one run of the change, and in no run before it: {fault.reason}."
         case "unreliable":
             return f"{tests} {fail} in some runs of the change, and never failed before it."
         case "new_test_fails":
@@ -58,7 +60,7 @@ def sentence(fault: Fault) -> str:
 
 def details(fault: Fault) -> str:
     """What the sentence leaves out: the error, and a model's reasoning."""
-    has_used_reason = fault.kind in ("command_fails", "incomplete_results", "worded")
+    has_used_reason = fault.kind in ("command_fails", "incomplete_results", "unreliable", "worded")
     return "\n".join(filter(None, (fault.output.strip(), "" if has_used_reason else fault.reason)))
 
 

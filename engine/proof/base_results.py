@@ -1,6 +1,6 @@
 """Asking the base of a review no more than the verdict needs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from engine.core.code.comparison import Results, having
@@ -17,8 +17,8 @@ class BaseResults(NamedTuple):
     """One for each command, or none if no test needed an answer."""
     is_whole: bool
     """If not, the change is green, and the tests that are absent here are those that it leaves alone."""
-    mishaps: Collection[str] = ()
-    """The commands whose first run ended badly by chance, and was replaced."""
+    mishaps: Mapping[str, Results] = {}
+    """By command, a first run that ended badly by chance, and was replaced."""
 
 
 def ask_base(suite: Suite, change: Change, on_change: Sequence[Results], reach: ReachMap) -> BaseResults:
@@ -42,7 +42,9 @@ def ask_base(suite: Suite, change: Change, on_change: Sequence[Results], reach: 
         if all(each.result.passed and not each.flaw for each in narrow):
             return BaseResults(narrow, is_whole=False)
     watch = _files_to_watch(change)
-    results, mishaps = get_past(suite, BASE, suite.on(BASE, "baseline", watch=watch), watch=watch)
+    first = suite.on(BASE, "baseline", watch=watch)
+    to_excuse = [each.result.command for each in on_change if each.mishap]
+    results, mishaps = get_past(suite, BASE, first, watch=watch, also_if_failing=to_excuse)
     return BaseResults(results, is_whole=True, mishaps=mishaps)
 
 

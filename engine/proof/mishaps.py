@@ -1,7 +1,7 @@
 """Runs that end badly though no test says why, as when the runner crashes. One such run may be chance."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from engine.core.code.comparison import Results, settled
 from engine.core.proof.observations import CommandHistory
@@ -10,13 +10,11 @@ from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.reruns import WHOLE_RERUNS
 from engine.proof.suite import Suite
 
-REPEATS = 2
-
 
 class Settled(NamedTuple):
     results: list[Results]
     mishaps: Mapping[str, Results]
-    """By command, the first run wherever a later one has taken its place."""
+    """By command, the first run wherever a better one has taken its place."""
 
 
 def get_past(
@@ -26,24 +24,28 @@ def get_past(
     only: Collection[str] = (),
     *,
     watch: Sequence[Place] = (),
-    expected_to_pass: Collection[str] = (),
+    also_if_failing: Collection[str] = (),
+    prone: Collection[str] = (),
 ) -> Settled:
-    """Repeats a run whose runner did not finish, until it does or stops at the same test twice.
+    """Repeats a run whose runner did not finish, or in which one of `also_if_failing` failed for no test.
 
-    A command that is `expected_to_pass` is also repeated if it fails after its tests have passed.
+    The `prone` commands are known to have mishaps by chance, so they get more tries.
     """
-    doubted = [
-        index
-        for index, each in enumerate(first)
-        if each.is_mishap and (each.flaw or each.result.command in expected_to_pass)
-        if not (each.result.timed_out or each.result.stopped_at)
-    ]
-    runs = [first]
-    while doubted and len(runs) <= REPEATS:
-        last, again = runs[-1], suite.on(snapshot, "rerun", only, watch=watch, rerun=len(runs))
-        doubted = [i for i in doubted if again[i].is_mishap and again[i].tests.keys() != last[i].tests.keys()]
-        runs.append(again)
-    results = settled(runs)
+
+    def tries(each: Results) -> int:
+        command = each.result.command
+        if not each.mishap or each.result.timed_out or each.result.stopped_at:
+            return 0
+        if not (each.flaw or command in also_if_failing):
+            return 0
+        if command in prone:
+            return WHOLE_RERUNS
+        return 2 if each.flaw and each.counted else 1
+
+    runs, results = [first], list(first)
+    while any(then is now and tries(then) >= len(runs) for then, now in zip(first, results, strict=True)):
+        runs.append(suite.on(snapshot, "rerun", only, watch=watch, rerun=len(runs)))
+        results = settled(runs)
     replaced = (then for then, now in zip(first, results, strict=True) if then is not now)
     return Settled(results, {each.result.command: each for each in replaced})
 
@@ -52,20 +54,21 @@ def with_mishaps(
     suite: Suite,
     commands: Sequence[CommandHistory],
     on_change: Mapping[str, Results],
-    on_base: Collection[str],
+    on_base: Mapping[str, Results],
 ) -> list[CommandHistory]:
-    """Adds each mishap of the change, and whether the base has one too. `on_base` are those known to."""
-    shared = {*on_base, *_commands_with_mishaps([each.base for each in commands if each.base])}
-    for number in range(1, WHOLE_RERUNS + 1):
-        if not shared.issuperset(on_change):
-            shared |= _commands_with_mishaps(suite.on(BASE, "rerun", rerun=number))
+    """Adds each mishap of the change, and whether the base has such mishaps too."""
+
+    def on_base_too(index: int, mishap: Results) -> Literal["never", "at times", "always"]:
+        if (base := commands[index].base) and base.mishap == mishap.mishap:
+            return "always"
+        if (first := on_base.get(mishap.result.command)) and first.mishap == mishap.mishap:
+            return "at times"
+        more = (suite.on(BASE, "rerun", rerun=number)[index] for number in range(1, WHOLE_RERUNS + 1))
+        return "at times" if any(each.mishap == mishap.mishap for each in more) else "never"
+
     return [
-        each._replace(mishap=mishap, base_has_mishaps=mishap.result.command in shared)
+        each._replace(mishap=mishap, on_base_too=on_base_too(index, mishap))
         if (mishap := on_change.get(each.change.result.command))
         else each
-        for each in commands
+        for index, each in enumerate(commands)
     ]
-
-
-def _commands_with_mishaps(run: Sequence[Results]) -> set[str]:
-    return {each.result.command for each in run if each.is_mishap}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from engine.core.proof.fates import Fate, with_fate
 from engine.core.proof.observations import CommandHistory, Observations, ReachMap
-from engine.proof import histories, mishaps, steadiness, suspects
+from engine.proof import excuses, histories, mishaps, steadiness, suspects
 from engine.proof.base_results import BaseResults, ask_base, soon_ask_base
 from engine.proof.baseline import Baseline
 from engine.proof.change import Change
@@ -45,9 +45,9 @@ def try_change(tools: RehearsingContext, baseline: Baseline | None = None) -> Tr
         base = BaseResults(baseline.results, is_whole=True, mishaps=baseline.mishaps)
     else:
         base = ask_base(suite, change, first, reach)
-    green = [each.result.command for each in base.results if each.result.passed]
+    sound = [each.result.command for each in base.results if not each.mishap]
     on_change, unlucky = mishaps.get_past(
-        suite, change.head, first, watch=change.watched, expected_to_pass=green
+        suite, change.head, first, watch=change.watched, also_if_failing=sound, prone=base.mishaps
     )
     reach = recorded(change, on_change) if unlucky else reach
     experiments = Experiments(suite, change, on_change)
@@ -63,8 +63,7 @@ def try_change(tools: RehearsingContext, baseline: Baseline | None = None) -> Tr
     every, on_old_tests = histories.with_old_tests_run(
         suite, change, every, old_files, all_of_them=may_be_bent
     )
-    varying = baseline.flaky if baseline else steadiness.failing_by_chance(suite, every, base.results)
-    every = steadiness.without_unearned_excuses(suite, change, every, varying)
+    every, varying = excuses.checked(suite, change, reach, every, baseline.flaky if baseline else ())
     every, failing_alone = steadiness.with_steadiness(suite, change, reach, every, on_change, varying)
 
     excusable = {name for each in with_fate(every, Fate.RED_ON_BOTH, Fate.FLAKY) for name in each.ids}

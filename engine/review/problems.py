@@ -200,10 +200,11 @@ def _before(run: ReviewRun, finding: Finding, folder: str) -> Before | None:
 
 def _failure_on_the_base(run: ReviewRun, finding: Finding) -> CommandResult | None:
     """A command that fails in a new way may have failed before too, for some of its tests."""
-    if not (finding.fault and finding.fault.kind == "command_fails"):
+    fault = finding.fault
+    if not fault or fault.tests or fault.kind not in ("command_fails", "unreliable"):
         return None
     whole_runs = (ran for ran in run.tested.values() if ran.purpose == "baseline" and ran.whole)
-    results = (each for ran in whole_runs for each in ran.results if each.command == finding.fault.command)
+    results = (each for ran in whole_runs for each in ran.results if each.command == fault.command)
     return next((each for each in results if not each.passed), None)
 
 

@@ -5,11 +5,14 @@ import pytest
 from tests.proof.test_reviews import BROKEN, FIXED, problems
 from tests.proof.test_reviews import review as review
 from tests.support.initials import APPEND, CODE, FIX, GREEN, TESTS, UNITTEST, case, initials, short, suite
+from tests.support.replies import finish, replace
 
 CRASH = "__import__('os')._exit(70)"
 CRASH_AT_EXIT = "__import__('atexit').register(__import__('os')._exit, 70)"
 FAIL = "self.fail('bad luck')"
 ALWAYS = range(1, 99)
+WITH_LINTER = f"{UNITTEST} && ! grep -q upper names.py"
+"""It fails after the tests, on the fixed code alone."""
 REGRESSION = [("regression", ["test_upper"], "names.py:2")]
 
 
@@ -33,9 +36,9 @@ def chance(tmp_path_factory):
 
 @pytest.fixture
 def unlucky(review, chance):
-    def unlucky(new_code, mishap, **when):
+    def unlucky(new_code, mishap, verify=UNITTEST, **when):
         files, access = chance(mishap, **when)
-        return review({"names.py": new_code}, files, access=access)
+        return review({"names.py": new_code}, files, verify, access=access)
 
     return unlucky
 
@@ -57,25 +60,54 @@ def test_a_test_that_the_base_never_came_to_may_still_be_red_there(review, chanc
     assert (problems(run), short(run.proof.preexisting)) == ([], ["test_wrong"])
 
 
-def test_a_chance_failure_on_the_base_excuses_no_steady_one(unlucky):
-    run = unlucky(FIXED, FAIL, on_base=[1], then="assert names.initials('a') == 'a'")
+def test_the_test_that_crashes_the_base_hides_no_other(unlucky):
+    run = unlucky(BROKEN, CRASH, on_base=ALWAYS, then="assert False")
+    assert (problems(run), short(run.proof.preexisting)) == (REGRESSION, ["test_moody"])
+
+
+def test_a_crash_on_the_base_excuses_no_new_test(review, chance):
+    files, access = chance(CRASH, on_base=ALWAYS)
+    run = review({"names.py": FIXED, TESTS: files[TESTS] + case("wrong", "assert 0")}, files, access=access)
+    assert [each[:2] for each in problems(run)] == [("new_test_fails", ["test_wrong"])]
+
+
+@pytest.mark.parametrize("error", ["bad luck", "another"])
+def test_a_chance_failure_on_the_base_excuses_no_steady_one(unlucky, error):
+    run = unlucky(FIXED, FAIL, on_base=[1], then=f"names.initials('a') == 'a' or self.fail({error!r})")
     assert problems(run) == [("regression", ["test_moody"], "names.py:2")]
 
 
+def test_a_mishap_on_the_base_excuses_no_linter(unlucky):
+    run = unlucky(FIXED, CRASH_AT_EXIT, WITH_LINTER, on_base=[1])
+    assert problems(run) == [("command_fails", [], "names.py:2")]
+
+
+def test_a_command_that_fails_for_no_test_on_both_sides_is_named(review):
+    run = review({"names.py": FIXED}, verify=f"{UNITTEST} && false")
+    assert (problems(run), run.proof.preexisting) == ([], (f"{UNITTEST} && false",))
+
+
 def test_a_test_that_varies_on_the_base_gets_many_chances_on_the_change(unlucky):
-    run = unlucky(FIXED, "self.fail(f'old is {old}')", on_base=[1], on_change=range(1, 7))
+    run = unlucky(FIXED, "self.fail(names.initials('a'))", on_base=[1], on_change=range(1, 7))
     assert (problems(run), short(run.proof.flaky)) == ([], ["test_moody"])
 
 
-@pytest.mark.parametrize(("mishap", "run_of_base"), [(CRASH, 1), (CRASH, 4), (CRASH_AT_EXIT, 2)])
-def test_a_mishap_that_the_base_has_too_is_listed_and_accuses_nothing(unlucky, mishap, run_of_base):
-    run = unlucky(FIXED, mishap, on_change=[1], on_base=[run_of_base])
+@pytest.mark.parametrize(
+    ("mishap", "on_base", "on_change"),
+    [(CRASH, [1], [1, 2, 3]), (CRASH, [4], [1]), (CRASH_AT_EXIT, [2], [1])],
+)
+def test_a_mishap_that_the_base_has_too_is_listed_and_accuses_nothing(unlucky, mishap, on_base, on_change):
+    run = unlucky(FIXED, mishap, on_base=on_base, on_change=on_change)
     assert (problems(run), run.proof.flaky) == ([], (UNITTEST,))
 
 
-def test_a_mishap_that_the_base_never_has_is_a_problem(unlucky):
-    run = unlucky(FIXED, CRASH, on_change=[1])
-    assert [each[:2] for each in problems(run)] == [("unreliable", [UNITTEST])]
+@pytest.mark.parametrize("linter", ["true", "grep -q upper names.py"], ids=["green base", "red base"])
+def test_a_mishap_that_the_base_never_has_is_a_problem(unlucky, linter):
+    (issue,) = unlucky(FIXED, CRASH, f"{UNITTEST} && {linter}", on_change=[1]).issues
+    assert issue.finding.claim.endswith(
+        "ended badly in one run of the change, and in no run before it: "
+        "unittest stopped before it had run all of its tests."
+    )
 
 
 def test_a_crash_in_every_run_is_the_commands_failure(unlucky):
@@ -94,3 +126,29 @@ def test_a_code_run_may_not_make_a_flaky_test_fail_every_time(tmp_path, chance):
     files, access = chance(FAIL, on_base=[1], on_change=ALWAYS)
     run = initials(tmp_path, FIX, APPEND, files=files, task={"access": access}).go()
     assert "test_moody passed before the change, and fails now" in run.reason
+
+
+def test_a_code_run_must_end_a_crash_that_the_base_always_has(tmp_path, chance):
+    files, access = chance(CRASH, on_base=ALWAYS, on_change=[1])
+    check = f"{UNITTEST} -k lower"
+    run = initials(tmp_path, FIX, APPEND, files=files, check=check, task={"access": access}).go()
+    assert (run.status, "stopped before it had run all of its tests" in run.reason) == ("blocked", True)
+
+
+@pytest.mark.parametrize(
+    ("edits", "faults"), [((), []), ((replace("names.py", "())", "())  # BAD"),), ["command_fails"])]
+)
+def test_dismissing_a_mishap_forgives_its_command_nothing_else(tmp_path, chance, edits, faults):
+    files, access = chance(CRASH, on_change=[1])
+    bench = initials(
+        tmp_path,
+        files=files,
+        verify=f"{UNITTEST} && ! grep -q BAD names.py",
+        check=f"{UNITTEST} -k lower",
+        task={"access": access},
+        executor=[finish(FIX, APPEND), finish(*edits)],
+    )
+    (issue,) = bench.go().issues
+    assert issue.finding.fault.kind == "unreliable"
+    run = bench.resume(lambda run: run.failed and run.failed.failures, dismiss=[issue.finding.id])
+    assert ([fault.kind for fault in run.verification.faults], run.status == "done") == (faults, not faults)

@@ -104,9 +104,9 @@ class Bench:
             take_steps(log, services, until)
         return self.run
 
-    def resume(self, **grants):
+    def resume(self, until=lambda run: False, **grants):
         self.store.steer(self.id, lambda run: steering.resume(run, **grants), queue="test")
-        return self.go()
+        return self.go(until)
 
     def events(self, kind=object):
         return [entry.event for entry in self.store.entries(self.id) if isinstance(entry.event, kind)]

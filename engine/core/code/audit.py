@@ -1,5 +1,7 @@
 """Holding a verification and its proof against the journal. A state's word counts for nothing here."""
 
+from collections import Counter
+
 from engine.core.code.comparison import Results, by_command, having, is_named, pairs, settled
 from engine.core.code.proof import Proof, RequirementProof
 from engine.core.code.run import CodeRun
@@ -99,5 +101,5 @@ def _is_a_missing_subtest(name: str, results: list[Results]) -> bool:
 
 def _differing(results: list[Results]) -> set[str]:
     tests = {name for _, name in by_command("passed", results) & by_command("failed", results)}
-    with_mishaps = {each.result.command for each in results if each.is_mishap}
-    return tests | (with_mishaps & {each.result.command for each in results if not each.is_mishap})
+    endings = {(each.result.command, each.mishap) for each in results}
+    return tests | {command for command, count in Counter(name for name, _ in endings).items() if count > 1}

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Literal
 
 from engine.core.code.results import NO_REPORT, Outcome, Report, Test
 from engine.core.events import CommandsRan
 from engine.core.proof.reach import Place
 from engine.core.snapshot import CommandResult
+
+Mishap = Literal["unfinished", "failed"]
+"""How a run ends badly for no test: its runner does not finish, or the command fails though no test did."""
 
 
 class NeverRan(Test):
@@ -34,9 +38,10 @@ class Results:
         return self._report.tests if self._report and self.counted else {self.result.command: self._whole}
 
     @cached_property
-    def is_mishap(self) -> bool:
-        """Whether the runner did not finish, or the command failed though none of its tests did."""
-        return bool(self.flaw) or (self.counted and not self.result.passed and not having("failed", [self]))
+    def mishap(self) -> Mishap | None:
+        if self.flaw:
+            return "unfinished"
+        return "failed" if self.counted and not (self.result.passed or having("failed", [self])) else None
 
     def get(self, name: str) -> Test | None:
         """What became of a test that another run of the command had. None if it is gone."""
@@ -99,13 +104,13 @@ def by_command(outcome: Outcome, run: Iterable[Results]) -> set[tuple[str, str]]
 
 
 def settled(runs: Sequence[Sequence[Results]]) -> list[Results]:
-    """Each command's first run. If that was a mishap, the first of its other runs that went normally."""
-    return [
-        next((each for each in others if each.counted and not each.is_mishap), first)
-        if first.is_mishap
-        else first
-        for first, *others in zip(*runs, strict=True)
-    ]
+    """Each command's first run, unless that was a mishap and another run went better."""
+
+    def best(first: Results, *others: Results) -> Results:
+        candidates = [first, *(each for each in others if each.counted and first.mishap)]
+        return min(candidates, key=lambda each: (None, "failed", "unfinished").index(each.mishap))
+
+    return [best(*each) for each in zip(*runs, strict=True)]
 
 
 def pairs(one: Sequence[Results], other: Sequence[Results]) -> Iterator[tuple[Test, Test | None]]:

@@ -51,7 +51,14 @@ def fault_of(history: CommandHistory) -> Fault:
     )
 
 
-def fault_of_a_mishap(mishap: Results) -> Fault:
-    """For a command that ends badly in some runs of the change, and in none of the base."""
-    command = mishap.result.command
-    return Fault(kind="unreliable", tests=(command,), command=command, output=mishap.result.output)
+def fault_of_a_mishap(history: CommandHistory, *, if_red_on_base: bool) -> Fault | None:
+    """For a command that has ended badly in one run of the change, but not in all."""
+    mishap, on_base = history.mishap, history.on_base_too
+    if not mishap or on_base == "at times" or (on_base == "always" and if_red_on_base):
+        return None
+    return Fault(
+        kind="unreliable" if on_base == "never" else "command_fails",
+        command=mishap.result.command,
+        output=mishap.result.output,
+        reason=mishap.flaw or f"it exited with {mishap.result.exit_code}, though no test failed",
+    )

@@ -25,7 +25,8 @@ FaultKind = Literal[
 
 regression          Tests that passed on the base fail now.
 hidden_failure      Tests fail on the new code, and the change removes, skips or expects to fail them.
-unreliable          Tests fail in some runs of the change, and in none of the base.
+unreliable          Tests fail in some runs of the change, and in none of the base. With no tests, the
+                    command ends badly in some runs, as when its runner crashes.
 new_test_fails      Tests that the change adds fail.
 still_fails         In a code run, tests that were red on the base and are not excused still fail.
 unasked_behaviour   The base's tests fail on the new code, and no requirement was found to ask for that.

@@ -104,12 +104,17 @@ def judge_run(
     )
     forgiven = {*allowed.excused, *dismissed}
     verification = _verification(snapshot, seen, fates, proof, faults, forgiven, in_review=False)
-    unfinished = {fault.command for fault in allowed.dismissed if fault.kind == "incomplete_results"}
+    waived = {(fault.kind, fault.command) for fault in allowed.dismissed if _is_about_an_ending(fault)}
     return verification.but(
         faults=[
-            f for f in verification.faults if f.kind != "incomplete_results" or f.command not in unfinished
+            f for f in verification.faults if not (_is_about_an_ending(f) and (f.kind, f.command) in waived)
         ]
     )
+
+
+def _is_about_an_ending(fault: Fault) -> bool:
+    """Dismissing such a fault forgives its command nothing else."""
+    return fault.kind in ("incomplete_results", "unreliable") and not fault.tests
 
 
 def _unasked(changed: ChangedBehaviour, reason: str) -> Fault:
@@ -155,10 +160,13 @@ def _verification(
         unfinished = result.passed and history.change.flaw and result.command not in forgiven
         if unfinished or not (result.passed or excused or result.command in explained):
             faults.append(_placed(commands.fault_of(history), seen))
-        if history.base_has_mishaps:
-            flaky = (*flaky, result.command)  # It is listed, but excuses nothing in the run that finished.
-        elif history.mishap and result.command not in forgiven:
-            faults.append(commands.fault_of_a_mishap(history.mishap))
+        if history.mishap and result.command not in forgiven:
+            if fault := commands.fault_of_a_mishap(history, if_red_on_base=in_review):
+                faults.append(fault)
+            else:
+                flaky = (*flaky, result.command)  # It is listed, but excuses nothing in the better run.
+        if in_review and excused and history.change.mishap:
+            proof = proof.but(preexisting=(*proof.preexisting, result.command))
     reached, unreached, unknown = seen.reach.marked()
     proof = proof.but(
         regressions=ids_of(filter(_was_run, with_fate(fates, Fate.REGRESSION, Fate.UNRELIABLE))),

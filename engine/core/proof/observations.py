@@ -52,9 +52,9 @@ class CommandHistory(NamedTuple):
     change_without_failures: Results | None = None
     base_without_failures: Results | None = None
     mishap: Results | None = None
-    """An earlier run on the change that ended badly for no test, though the one in `change` did not."""
-    base_has_mishaps: bool = False
-    """With `mishap`, whether some run on the base ended so too."""
+    """An earlier run on the change that ended badly for no test, and worse than the one in `change`."""
+    on_base_too: Literal["never", "at times", "always"] = "never"
+    """With `mishap`, whether the base's runs end in the same way."""
 
 
 class ChangedPlace(NamedTuple):
