@@ -1,4 +1,4 @@
-"""Whether a test that seems red on both sides has really earned the excuse that it failed before."""
+"""Whether a test that seems red on both sides really fails on the base."""
 
 from collections.abc import Collection, Sequence
 
@@ -23,8 +23,10 @@ def checked(
     red = [each for each in with_fate(every, Fate.RED_ON_BOTH) if _is_in_doubt(change, reach, each)]
     unseen = [each for each in red if isinstance(each.base, NeverRan)]
     new = _absent_from_the_base(suite, unseen)
-    alike = [each for each in red if _fails_alike(each)]
-    asked = [each for each in red if each not in new and (each not in alike or len(alike) <= FEW)]
+    alike = set(filter(_fails_alike, red))
+    # When many tests fail just as they did before, chance is an unlikely cause.
+    not_asked = new | alike if len(alike) > FEW else new
+    asked = [each for each in red if each not in not_asked]
     passing = _passing_on_the_base(suite, asked) | {_key(each) for each in red if each.test.id in flaky}
     if passing:
         alone = suite.on(change.head, "rerun", {name for _, name in passing}, rerun=1)
@@ -67,7 +69,7 @@ def _absent_from_the_base(suite: Suite, unseen: Sequence[History]) -> set[Histor
 
 
 def _passing_on_the_base(suite: Suite, asked: Sequence[History]) -> set[Failure]:
-    """One of them may be what crashes the runner, so a few that their run misses are run one by one."""
+    """If one of the tests crashes the runner, a few of those left without a result are run one by one."""
     if not (tests := set(map(_key, asked))):
         return set()
     run = suite.on(BASE, "rerun", {name for _, name in tests}, rerun=1)

@@ -1,10 +1,10 @@
 """Runs that end badly though no test says why, as when the runner crashes. One such run may be chance."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from engine.core.code.comparison import Results, settled
-from engine.core.proof.observations import CommandHistory
+from engine.core.proof.observations import CommandHistory, HowOften
 from engine.core.proof.reach import Place
 from engine.core.snapshot import BASE, SnapshotId
 from engine.proof.reruns import WHOLE_RERUNS
@@ -14,7 +14,7 @@ from engine.proof.suite import Suite
 class Settled(NamedTuple):
     results: list[Results]
     mishaps: Mapping[str, Results]
-    """By command, the first run wherever a better one has taken its place."""
+    """The first run of each command for which `results` has a repeat."""
 
 
 def get_past(
@@ -58,17 +58,17 @@ def with_mishaps(
 ) -> list[CommandHistory]:
     """Adds each mishap of the change, and whether the base has such mishaps too."""
 
-    def on_base_too(index: int, mishap: Results) -> Literal["never", "at times", "always"]:
-        if (base := commands[index].base) and base.mishap == mishap.mishap:
+    def on_base_too(index: int, run: Results) -> HowOften:
+        if (base := commands[index].base) and base.mishap == run.mishap:
             return "always"
-        if (first := on_base.get(mishap.result.command)) and first.mishap == mishap.mishap:
+        if (first := on_base.get(run.result.command)) and first.mishap == run.mishap:
             return "at times"
         more = (suite.on(BASE, "rerun", rerun=number)[index] for number in range(1, WHOLE_RERUNS + 1))
-        return "at times" if any(each.mishap == mishap.mishap for each in more) else "never"
+        return "at times" if any(each.mishap == run.mishap for each in more) else "never"
 
     return [
-        each._replace(mishap=mishap, on_base_too=on_base_too(index, mishap))
-        if (mishap := on_change.get(each.change.result.command))
+        each._replace(replaced_run=run, on_base_too=on_base_too(index, run))
+        if (run := on_change.get(each.change.result.command))
         else each
         for index, each in enumerate(commands)
     ]

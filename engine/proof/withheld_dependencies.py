@@ -72,9 +72,8 @@ def differing_dependencies(
         found = Hindrance(kind="dependencies_differ", names=tuple(differing), flags=tuple(flags))
         stopped = (each for each in on_change if not (each.result.passed or having("failed", [each])))
         failing = (*sorted(newly_failing), *(each.result.command for each in stopped))
-        outdated = [
-            name for path in differing if failing for name in _outdated(tools, path, *differing[path])
-        ]
+        to_check = differing if failing else {}
+        outdated = [name for path, both in to_check.items() for name in _outdated(tools, path, *both)]
         yield found.but(tests=failing, outdated=tuple(dict.fromkeys(outdated))) if outdated else found
 
 

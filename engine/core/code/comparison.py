@@ -11,7 +11,7 @@ from engine.core.proof.reach import Place
 from engine.core.snapshot import CommandResult
 
 Mishap = Literal["unfinished", "failed"]
-"""How a run ends badly for no test: its runner does not finish, or the command fails though no test did."""
+"""A bad ending that no test explains: the runner stops early, or the command fails though no test does."""
 
 
 class NeverRan(Test):

@@ -51,14 +51,14 @@ def fault_of(history: CommandHistory) -> Fault:
     )
 
 
-def fault_of_a_mishap(history: CommandHistory, *, if_red_on_base: bool) -> Fault | None:
+def fault_of_a_mishap(history: CommandHistory, *, in_review: bool) -> Fault | None:
     """For a command that has ended badly in one run of the change, but not in all."""
-    mishap, on_base = history.mishap, history.on_base_too
-    if not mishap or on_base == "at times" or (on_base == "always" and if_red_on_base):
+    run, on_base = history.replaced_run, history.on_base_too
+    if not run or on_base == "at times" or (on_base == "always" and in_review):
         return None
     return Fault(
         kind="unreliable" if on_base == "never" else "command_fails",
-        command=mishap.result.command,
-        output=mishap.result.output,
-        reason=mishap.flaw or f"it exited with {mishap.result.exit_code}, though no test failed",
+        command=run.result.command,
+        output=run.result.output,
+        reason=run.flaw or f"it exited with {run.result.exit_code}, though no test failed",
     )

@@ -113,7 +113,7 @@ def judge_run(
 
 
 def _is_about_an_ending(fault: Fault) -> bool:
-    """Dismissing such a fault forgives its command nothing else."""
+    """If the user dismisses such a fault, its command must still pass."""
     return fault.kind in ("incomplete_results", "unreliable") and not fault.tests
 
 
@@ -160,11 +160,11 @@ def _verification(
         unfinished = result.passed and history.change.flaw and result.command not in forgiven
         if unfinished or not (result.passed or excused or result.command in explained):
             faults.append(_placed(commands.fault_of(history), seen))
-        if history.mishap and result.command not in forgiven:
-            if fault := commands.fault_of_a_mishap(history, if_red_on_base=in_review):
+        if history.replaced_run and result.command not in forgiven:
+            if fault := commands.fault_of_a_mishap(history, in_review=in_review):
                 faults.append(fault)
             else:
-                flaky = (*flaky, result.command)  # It is listed, but excuses nothing in the better run.
+                flaky = (*flaky, result.command)  # Being flaky excuses no failure in the repeat.
         if in_review and excused and history.change.mishap:
             proof = proof.but(preexisting=(*proof.preexisting, result.command))
     reached, unreached, unknown = seen.reach.marked()

@@ -9,6 +9,7 @@ from engine.core.code.results import Test
 from engine.core.proof.reach import Place
 
 Steadiness = Literal["steady", "varies_on_change", "varies_on_base"]
+HowOften = Literal["never", "at times", "always"]
 
 
 class History(NamedTuple):
@@ -51,10 +52,10 @@ class CommandHistory(NamedTuple):
     """None if the base's whole run was not needed."""
     change_without_failures: Results | None = None
     base_without_failures: Results | None = None
-    mishap: Results | None = None
-    """An earlier run on the change that ended badly for no test, and worse than the one in `change`."""
-    on_base_too: Literal["never", "at times", "always"] = "never"
-    """With `mishap`, whether the base's runs end in the same way."""
+    replaced_run: Results | None = None
+    """The first run on the change, if it had a mishap and `change` is a repeat that went better."""
+    on_base_too: HowOften = "never"
+    """How often the base's runs have the same kind of mishap as `replaced_run`."""
 
 
 class ChangedPlace(NamedTuple):

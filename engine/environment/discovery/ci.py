@@ -44,6 +44,11 @@ class Job:
         return self.steps[: self.steps.index(step)]
 
 
+def steps_before_tests(tested_by: Sequence[tuple[Job, Step]]) -> list[Step]:
+    """The steps that come before the first of these test steps, in its job."""
+    return [step for job, tests in tested_by[:1] for step in job.before(tests)]
+
+
 def find_jobs(project: Project) -> list[Job]:
     """Those in a file that is named for tests come first."""
     workflows = [path for path in project.named("*.yml", "*.yaml") if path.startswith(".github/workflows/")]

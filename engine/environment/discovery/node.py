@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from engine.environment.discovery.ci import Job
+from engine.environment.discovery.ci import Job, steps_before_tests
 from engine.environment.discovery.package import GENERATES, Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
 from engine.environment.discovery.servers import through_a_task_runner
@@ -258,7 +258,7 @@ class _Package:
     @cached_property
     def _before_tests(self) -> dict[str, Step]:
         """The scripts that CI runs before the tests, each with its step."""
-        steps = (step for job, tests in self._tested_by[:1] for step in job.before(tests))
+        steps = steps_before_tests(self._tested_by)
         return {name: step for step in steps if (name := self._script_run_by(step))}
 
     @cached_property

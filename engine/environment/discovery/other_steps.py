@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from engine.core import credentials
+from engine.environment.discovery.ci import steps_before_tests
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.shell import UNKNOWN, Step, in_folder
 
@@ -21,14 +22,13 @@ _PYTHONS_FOLDER = re.compile(r"([\w./-]+/bin)/python")
 
 
 def other_steps(packages: Sequence[Package], commands: Sequence[str]) -> Iterator[str]:
-    """`commands` are the task's `build` and `verify`. Each step is written to run from the project's root."""
+    """`commands` are those that the task has. Each step is written to run from the project's root."""
     taken = "\n".join(commands)
     for package in packages:
         test_steps = [step for _, step in package.tested_by]
-        for job, tests in package.tested_by[:1]:
-            for step in job.before(tests):
-                if step not in test_steps and _may_prepare(step) and not _is_among(taken, step):
-                    yield in_folder(step.folder, _as_here(step, package))
+        for step in steps_before_tests(package.tested_by):
+            if step not in test_steps and _may_prepare(step) and not _is_among(taken, step):
+                yield in_folder(step.folder, _as_here(step, package))
 
 
 def _may_prepare(step: Step) -> bool:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from engine.environment.discovery.ci import steps_before_tests
 from engine.environment.discovery.package import Package
 from engine.environment.discovery.project import Project, resolve
 from engine.environment.discovery.shell import Step, in_folder
@@ -19,7 +20,7 @@ def file_steps(project: Project, package: Package, *, may_copy: bool) -> list[st
     Copied settings may hold an address at which the user has a server of their own. `may_copy` says that the
     tests get the job's servers and variables too.
     """
-    steps = (step for job, tests in package.tested_by[:1] for step in job.before(tests))
+    steps = steps_before_tests(package.tested_by)
     certain = (step for step in steps if not step.may_fail and (not step.folder or project.has(step.folder)))
     allowed = (step for step in certain if may_copy or step.program != "cp")
     commands = (in_folder(step.folder, command) for step in allowed for command in _as_here(project, step))

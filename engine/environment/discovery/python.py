@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from engine.environment.discovery.ci import Job
+from engine.environment.discovery.ci import Job, steps_before_tests
 from engine.environment.discovery.extensions import COMPILED_SOURCE, build_tool, extension_build
 from engine.environment.discovery.package import GENERATES, Build, Package, is_product, language, own_files
 from engine.environment.discovery.project import Project, Table, resolve, strings, table, upwards
@@ -269,7 +269,7 @@ class _Package:
         return sorted((name for name in names if re.fullmatch(usual, name)), key=len)
 
     def _installs_in_ci(self, *words: str) -> list[Step]:
-        before = (step for job, tests in self.tested_by[:1] for step in job.before(tests))
+        before = steps_before_tests(self.tested_by)
         return [step for step in before if step.starts_with(*words) and step.runs_in(self.folder)]
 
     def _setup(self) -> Iterator[str]:
