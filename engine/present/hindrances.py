@@ -46,8 +46,8 @@ def cause(hindrance: Hindrance) -> str:
     tests = f" This concerns {_some(hindrance.tests)}." if hindrance.tests else ""
     if hindrance.outdated:
         tests = (
-            f" The change rules out {_some(hindrance.outdated)}, which may be all that is behind "
-            f"the failure of {_some(hindrance.tests)}."
+            f" The tests ran with {_some(hindrance.outdated)}, which the change rules out. "
+            f"That alone may explain the failure of {_some(hindrance.tests)}."
         )
     return f"{_CAUSES[hindrance.kind]}{names}.{tests}"
 
